@@ -1,0 +1,19 @@
+"""Files and requests become Readings: values on a time grid, with the names of their series."""
+
+from forecasting.readings.grid import TimeGrid
+from forecasting.readings.options import ReadOptions
+from forecasting.readings.readings import MAX_CELLS, Readings
+from forecasting.readings.sources import place_readings, read_readings
+from forecasting.readings.timeline import Timeline
+from forecasting.readings.writer import write_csv
+
+__all__ = [
+    "MAX_CELLS",
+    "ReadOptions",
+    "Readings",
+    "TimeGrid",
+    "Timeline",
+    "place_readings",
+    "read_readings",
+    "write_csv",
+]

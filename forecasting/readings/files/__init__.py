@@ -1,0 +1,1 @@
+"""Bytes become a table, and its columns become times and series. Imported only when a file is read."""

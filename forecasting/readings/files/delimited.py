@@ -1,0 +1,152 @@
+"""Text with separators, split into cells by Arrow."""
+
+import csv
+import io
+import re
+from itertools import islice
+from typing import Any
+
+import charset_normalizer
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from forecasting.errors import InputError, TooLargeError
+from forecasting.readings.files.layout import HEAD_ROWS, Kind, find_layout, kind_of, tidy
+from forecasting.readings.files.table import Table
+from forecasting.readings.options import ReadOptions
+from forecasting.readings.readings import check_size
+from forecasting.readings.wording import count, quote
+from forecasting.readings.zones import Ints
+
+MAX_COLUMNS = 50_000
+_SEPARATORS = "\t;|,"
+
+
+def read_delimited(data: bytes, options: ReadOptions, max_cells: int) -> Table:
+    data, encoding = _as_utf8(data, options.encoding)
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
+    head = _head(data)
+    separator = _separator(head)
+    if separator == " ":
+        data = re.sub(rb"(?m)^[ \t]+|[ \t]+(?=\r?$)|(?<=[ \t])[ \t]+", b"", data)
+        head = _head(data)
+    widest = max((line.count(separator) + 1 for line in head), default=0)
+    if widest > MAX_COLUMNS:
+        raise TooLargeError(f"At most {MAX_COLUMNS:,} columns can be read, but there are {widest:,}.")
+    # A first, generous check: the header and the column of times are not readings.
+    check_size(data.count(b"\n") - HEAD_ROWS, max(widest - 1, 1), 2 * max_cells)
+
+    rows, starts = _split(head, separator)
+    layout = find_layout(rows, options)
+    if layout is None:
+        found = f"it begins {quote(head[0].strip())} and has none" if head else "it is empty"
+        raise InputError(f"The file must have rows of numbers, but {found}.")
+    file = io.BytesIO(data)
+    skipped = sum(map(len, islice(file, starts[layout.start])))
+    numbered = enumerate(file, starts[layout.start] + 1)
+    lines = np.fromiter((number for number, line in numbered if line[0] not in b"\r\n"), np.int64)
+    columns, short = _cells(pa.py_buffer(data)[skipped:], separator, len(layout.names), lines)
+    table = tidy(layout, columns, np.resize(lines, len(columns[0])), separator)
+    if len(short := np.intersect1d(short, table.lines)):
+        table.notes.append(
+            f"Took as missing the absent cells of {count(len(short), 'short row')}, first row {short[0]}."
+        )
+    if encoding and not encoding.startswith("utf") and not options.encoding:
+        table.notes.append("Read the text as Windows-1252; if names look wrong, give --encoding.")
+    return table
+
+
+def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
+    # Readings hold too few letters to tell one legacy code page from another, so only one is offered.
+    offered = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", encoding or "cp1252"]
+    text = charset_normalizer.from_bytes(
+        data, cp_isolation=offered, threshold=1, preemptive_behaviour=False
+    ).best()
+    if text is None:
+        raise InputError(
+            f"The file must be Unicode or {quote(encoding or 'Windows-1252')} text, gzip, Parquet or xlsx, "
+            "but it is none of them. For other text, give --encoding."
+        )
+    if text.encoding in ("ascii", "utf_8"):
+        return data.removeprefix(b"\xef\xbb\xbf"), None
+    return str(text).encode(), text.encoding
+
+
+def _head(data: bytes) -> list[str]:
+    return [line.decode(errors="replace") for line in islice(io.BytesIO(data), HEAD_ROWS)]
+
+
+def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """The rows, and the line on which each starts: a quoted cell may hold line ends."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, starts = [], [0]
+    try:
+        for row in reader:
+            rows.append(row)
+            starts.append(reader.line_num)
+    except csv.Error:
+        raise InputError(
+            f"Quotes must be closed and line ends alike, but the row that begins {quote(lines[starts[-1]])} "
+            "cannot be split into cells."
+        ) from None
+    return rows, starts
+
+
+def _separator(head: list[str]) -> str:
+    """The one that cuts the lines into the most cells that look like numbers or dates."""
+    filled = [line.strip("\r\n") for line in head if line.strip()]
+    if len(filled) > 1 and "," not in filled[0] and kind_of(filled[0]) is Kind.WORD:
+        one_number = re.compile(r"-?[\d.]+(,\d+)?")
+        if all(one_number.fullmatch(line) for line in filled[1:]):
+            return ";"
+    sample = [line[:300] for line in filled[-16:]]
+
+    def share_of_values(separator: str) -> float:
+        rows = [row for line in sample for row in _split([line], separator)[0] if len(row) > 1]
+        kinds = [kind_of(cell) for row in rows for cell in row[:8] if cell]
+        values = kinds.count(Kind.NUMBER) + kinds.count(Kind.DATE)
+        return values / len(kinds) if kinds and 3 * len(rows) >= len(sample) else 0
+
+    shares = {mark: share_of_values(mark) for mark in _SEPARATORS if any(mark in line for line in sample)}
+    if any(shares.values()):
+        return max(shares, key=shares.__getitem__)
+    return " " if sample and kind_of(sample[-1]) is Kind.WORD and share_of_values(" ") else ","
+
+
+def _cells(body: pa.Buffer, separator: str, width: int, lines: Ints) -> tuple[list[pa.ChunkedArray], Ints]:
+    """The columns, and the lines that were too short. Arrow leaves uneven rows to us."""
+    uneven: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        uneven[row.number - 1] = row.text
+        return "skip"
+
+    names = list(map(str, range(width)))
+    table = arrow_csv.read_csv(
+        body,
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+        arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=set_aside),
+        arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+        ),
+    )
+    lines = np.resize(lines, table.num_rows + len(uneven))
+    if not uneven:
+        return table.columns, lines[:0]
+    rows, short = [], []
+    for index, text in uneven.items():
+        cells = _split([text], separator)[0][0]
+        if any(map(str.strip, cells[width:])) and not text.startswith("#"):
+            if any(kind_of(cell) is not Kind.WORD for cell in cells[:width]):
+                raise InputError(
+                    f"Rows must have {count(width, 'cell')}, like the header, but row {lines[index]} has "
+                    f"{len(cells):,}: {quote(text)}. A cell that holds {separator!r} must be in quotes."
+                )
+        elif len(cells) < width:
+            short.append(index)
+        rows.append([cell or None for cell in cells[:width]] + [None] * (width - len(cells)))
+    padded = pa.table([pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)], names)
+    places = np.append(np.delete(np.arange(len(lines)), list(uneven)), list(uneven))
+    return pa.concat_tables([table, padded]).take(places.argsort()).columns, lines[short]

@@ -1,0 +1,183 @@
+"""Columns of cells become numbers, with one decimal mark for the whole file."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from forecasting.errors import InputError
+from forecasting.readings.files.table import Table
+from forecasting.readings.fitting import Mask
+from forecasting.readings.missing import MISSING_WORDS, without_sentinels
+from forecasting.readings.options import ReadOptions
+from forecasting.readings.readings import Floats
+from forecasting.readings.wording import quote
+
+Decimal = Literal["point", "comma"]
+
+_SPACES = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
+_SYMBOLS = "$€£¥₹%"
+_MINUS = "\N{MINUS SIGN}\N{EN DASH}"
+_AROUND = f"[-+(){_MINUS}{_SYMBOLS}{_SPACES}]{{0,4}}"
+NUMBER_LIKE = re.compile(rf"{_AROUND}[.,]?\d[\d.,{_SPACES}]{{0,400}}([eE][-+]?\d+)?{_AROUND}")
+
+# Columns are converted together in blocks of about this many cells, so that wide tables are as quick as tall.
+_BLOCK_CELLS = 2**20
+
+
+def _spelling(mark: str, grouping: str) -> str:
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{grouping}{_SPACES}]\d{{3}})+|[1-9]\d?(?:[{grouping}]\d\d)+[{grouping}]\d{{3}}"
+    return rf"^[-+]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?$"
+
+
+_SPELLINGS: dict[Decimal, str] = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
+
+
+class Numbers(NamedTuple):
+    values: Floats
+    """[rows, columns]. A column of text is all NaN."""
+    text: list[int]
+    """The columns of the table that hold text."""
+    decimal: Decimal | None
+
+
+def read_numbers(table: Table, columns: list[int], options: ReadOptions, all_numeric: bool) -> Numbers:
+    rows = len(table.lines)
+    values = np.empty((rows, len(columns)))
+    written = []
+    for place, column in enumerate(columns):
+        cells = table.columns[column]
+        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+            values[:, place] = cells.to_numpy()
+        else:
+            written.append(place)
+    size = max(_BLOCK_CELLS // rows, 1)
+    blocks = [written[start : start + size] for start in range(0, len(written), size)]
+
+    def cells_of(block: list[int]) -> pa.Array:
+        parts = (table.columns[columns[place]] for place in block)
+        texts = (part if part.type == pa.string() else part.cast(pa.string()) for part in parts)
+        return pa.concat_arrays([chunk for part in texts for chunk in part.chunks])
+
+    def store(block: list[int], numbers: pa.Array) -> None:
+        values[:, block] = numbers.to_numpy(zero_copy_only=False).reshape(len(block), rows).T
+
+    unusual = []
+    for block in blocks:
+        try:
+            store(block, cells_of(block).cast(pa.float64()))
+        except pa.ArrowInvalid:
+            unusual.append(block)
+
+    decimal, text = options.decimal, []
+    # In a file with semicolons even 1.234 is in doubt, since that is how much of Europe writes 1234.
+    if unusual or table.separator == ";" or decimal == "comma":
+        decimal = _decimal((_bare(cells_of(block)) for block in blocks), table, options)
+        for block in blocks if decimal == "comma" else unusual:
+            cells = cells_of(block)
+            numbers, words = _convert(cells, decimal or "point", options.missing_values)
+            store(block, numbers)
+            for offset in np.flatnonzero(words.reshape(len(block), rows).any(axis=1)).tolist():
+                place, part = block[offset], slice(offset * rows, (offset + 1) * rows)
+                if all_numeric or not _is_text(cells[part].filter(words[part]), values[:, place]):
+                    raise _not_a_number(table, int(words[part].argmax()), columns[place])
+                values[:, place] = np.nan
+                text.append(columns[place])
+
+    values = without_sentinels(values, options.missing_values)
+    if (infinite := np.isinf(values)).any():
+        row, place = divmod(int(infinite.argmax()), len(columns))
+        raise _not_a_number(table, row, columns[place])
+    return Numbers(values, text, decimal)
+
+
+def _bare(cells: pa.Array) -> pa.Array:
+    """Without padding and currency or percent signs, and with a plain minus."""
+    cells = pc.utf8_trim(cells, '\t"' + _SYMBOLS + _SPACES)
+    if _any(pc.match_substring_regex(cells, f"^[({_MINUS}]|^-[{_SYMBOLS}]|.-$")):
+        around = f"[{_SYMBOLS} ]*"
+        negative = rf"^(?:\({around}([\d.,]+){around}\)|[-{_MINUS}]{around}(\d.*)|([\d.,]+)-)$"
+        cells = pc.replace_substring_regex(cells, negative, r"-\1\2\3")
+    return cells
+
+
+def _decimal(blocks: Iterable[pa.Array], table: Table, options: ReadOptions) -> Decimal | None:
+    if options.insists_on("decimal"):
+        return options.decimal
+    doubtful = ""
+    for cells in blocks:
+        marked = cells.filter(pc.match_substring_regex(cells, "[.,]"))
+        point, comma = (pc.match_substring_regex(marked, spelling) for spelling in _SPELLINGS.values())
+        only_point, only_comma = pc.and_not(point, comma).true_count, pc.and_not(comma, point).true_count
+        if only_comma > only_point:
+            table.notes.append("Read commas in numbers as decimal marks.")
+            return "comma"
+        if only_point:
+            return "point"
+        if point.true_count and "," not in doubtful:
+            both = marked.filter(point)
+            doubtful = both[max(pc.index(pc.match_substring(both, ","), True).as_py(), 0)].as_py()
+    if not doubtful or ("." in doubtful and table.separator in (",", None)):
+        return "point" if doubtful else None
+    if options.decimal:
+        return options.decimal
+    if "." in doubtful and table.separator != ";":
+        return "point"
+    if "," in doubtful and table.separator in (",", ";"):
+        decimal: Decimal = "point" if table.separator == "," else "comma"
+        meaning = doubtful.replace(",", "" if decimal == "point" else ".")
+        table.notes.append(f"Read numbers such as {doubtful} as {meaning}; if that is wrong, give --decimal.")
+        return decimal
+    raise InputError(
+        f"Numbers such as {quote(doubtful)} can be read as fractions or as thousands, and no other number "
+        "settles it. Give --decimal point or --decimal comma."
+    )
+
+
+def _convert(cells: pa.Array, decimal: Decimal, missing_values: tuple[str, ...]) -> tuple[pa.Array, Mask]:
+    """The numbers, and which cells are neither a number nor missing."""
+    bare = _bare(cells)
+    numeric = pc.match_substring_regex(bare, _SPELLINGS[decimal]).fill_null(False)
+    digits = pc.if_else(numeric, bare, None)
+    for grouping in ("," if decimal == "point" else ".") + _SPACES:
+        if grouping.encode() in _bytes_of(digits):
+            digits = pc.replace_substring(digits, grouping, "")
+    if decimal == "comma":
+        digits = pc.replace_substring(digits, ",", ".")
+    words = pc.and_not(cells.is_valid(), numeric).to_numpy(zero_copy_only=False)
+    missing = pa.array(MISSING_WORDS | {word.strip().lower() for word in missing_values})
+    others = pc.utf8_lower(pc.utf8_trim_whitespace(cells.filter(words)))
+    words[words] = ~pc.is_in(others, missing).to_numpy(zero_copy_only=False)
+    return digits.cast(pa.float64()), words
+
+
+def _is_text(words: pa.Array, values: Floats) -> bool:
+    """Whether a column is labels or remarks, and not readings with words among them."""
+    distinct = words.unique()
+    numbers = np.count_nonzero(~np.isnan(values))
+    if numbers:
+        return bool(len(distinct) > 3 and len(words) > 4 * numbers) and not _number_like(distinct)
+    return not _number_like(distinct)
+
+
+def _number_like(words: pa.Array) -> bool:
+    return all(re.fullmatch(r"-?\d+[.,]\d+", word.strip()) for word in words[:5].to_pylist())
+
+
+def _not_a_number(table: Table, row: int, column: int) -> InputError:
+    return InputError(
+        f"Readings must be finite numbers, but {table.where(row, column)} is "
+        f"{quote(table.columns[column][row].as_py())}. Correct it, name it in --missing-values if it stands "
+        "for a missing reading, or choose other series with --columns."
+    )
+
+
+def _bytes_of(cells: pa.Array) -> bytes:
+    return bytes(cells.buffers()[2] or b"")
+
+
+def _any(condition: pa.Array) -> bool:
+    return bool(condition.true_count)

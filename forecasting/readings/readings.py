@@ -1,0 +1,35 @@
+"""The result of reading, and the limit on its size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forecasting.errors import TooLargeError
+from forecasting.readings.options import NO_OPTIONS, ReadOptions
+from forecasting.readings.timeline import Timeline
+
+Floats = NDArray[np.float64]
+
+MAX_CELLS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Readings:
+    values: Floats
+    """[rows, series] in C order, oldest row first. NaN is a missing reading."""
+    series: tuple[str, ...]
+    timeline: Timeline | None
+    notes: tuple[str, ...] = ()
+    """Every repair that was made, in words for the user."""
+    named: bool = True
+    """False when the file had no header, so that the names of the series are made up."""
+    options: ReadOptions = NO_OPTIONS
+    """The options given, and what the file itself settled, to be stored for later files."""
+
+
+def check_size(rows: int, columns: int, max_cells: int, what: str = "the table") -> None:
+    if rows * columns > max_cells:
+        raise TooLargeError(
+            f"At most {max_cells:,} cells can be read, but {what} has {rows:,} rows of {columns:,}."
+        )

@@ -1,0 +1,70 @@
+"""The two ways in: a file, and the arrays of a request."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from forecasting.errors import InputError
+from forecasting.readings.grid import TimeGrid
+from forecasting.readings.missing import without_sentinels
+from forecasting.readings.options import NO_OPTIONS, ReadOptions
+from forecasting.readings.placing import place
+from forecasting.readings.readings import MAX_CELLS, Floats, Readings, check_size
+from forecasting.readings.rows import Records
+from forecasting.readings.stamps import parse_iso
+from forecasting.readings.zones import find_zone
+
+
+def read_readings(
+    source: Path | bytes,
+    options: ReadOptions = NO_OPTIONS,
+    grid: TimeGrid | None = None,
+    max_cells: int = MAX_CELLS,
+) -> Readings:
+    """Reads a file, or the bytes of a CSV body. With a model's `grid`, other spacings are refused."""
+    # Arrow and pandas are slow to import, and a server that is only sent JSON never needs them.
+    from forecasting.readings.files.reader import read_file
+
+    return read_file(source, options, grid, max_cells)
+
+
+def place_readings(
+    values: Floats,
+    series: Sequence[str],
+    *,
+    timestamps: list[str] | None = None,
+    end: str | None = None,
+    timezone: str | None = None,
+    grid: TimeGrid | None = None,
+    options: ReadOptions = NO_OPTIONS,
+    max_cells: int = MAX_CELLS,
+) -> Readings:
+    """Gives finite or NaN `values` their times: one for each row, or that of the last. They are not altered."""
+    check_size(len(values), len(series), max_cells, "the window")
+    values = without_sentinels(np.ascontiguousarray(values, dtype=np.float64), options.missing_values)
+    if timezone is not None:
+        find_zone(timezone)
+    zone, names = timezone or options.timezone, tuple(series)
+    if timestamps is not None:
+        if end is not None:
+            raise InputError("Give either `timestamps` or `end`, not both.")
+        if len(timestamps) != len(values) or not timestamps:
+            raise InputError(
+                f"`timestamps` must have a time for each row of a window that is not empty, but there are "
+                f"{len(timestamps):,} times and {len(values):,} rows."
+            )
+        stamps = parse_iso(timestamps, "timestamps[{}]".format)
+        return place(Records(values, names), stamps, zone, grid, options, max_cells)
+    if end is None:
+        return Readings(values, names, None, (), True, options)
+    if grid is None:
+        raise InputError(
+            "`end` needs the model's step, but this model was trained without times. Send `timestamps`."
+        )
+    # Only the time is placed, so the one record needs no values.
+    last = place(
+        Records(np.empty((1, 0)), ()), parse_iso([end], lambda _: "end"), zone, grid, options, max_cells
+    )
+    assert last.timeline is not None
+    return Readings(values, names, last.timeline.span(1 - len(values), 1), last.notes, True, options)
