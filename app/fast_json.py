@@ -1,0 +1,92 @@
+"""Read a regular request's numbers straight from its bytes into an array.
+
+This only speeds things up: it gives up on anything unusual, and the general reading then decides.
+"""
+
+import secrets
+import threading
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+import simdjson
+
+from app.schemas import MAX_SERIES
+from forecasting.arrays import Units
+
+# simdjson fills arrays only from numbers, so a null is read as a number that no caller can know.
+# The spaces keep malformed text such as `0.null` malformed.
+HOLE = 2**52 + secrets.randbits(52)
+HOLE_TEXT = b" %d " % HOLE
+# A parser keeps the memory of the largest body that it has read.
+LARGEST_KEPT = 8 << 20
+
+
+class Parsed(NamedTuple):
+    fields: dict[str, Any]
+    values: Units
+    names: tuple[str, ...] | None
+
+
+class _Parsers(threading.local):
+    def __init__(self) -> None:
+        self.kept = simdjson.Parser()
+
+
+_parsers = _Parsers()
+
+
+def parse_regular(body: bytes) -> Parsed | None:
+    holes = 0
+    for word, rare_letter in ((b"null", b"l"), (b"NaN", b"N")):
+        # One letter is found many times faster than a word.
+        if rare_letter in body:
+            marked = body.replace(word, HOLE_TEXT)
+            holes += (len(marked) - len(body)) // (len(HOLE_TEXT) - len(word))
+            body = marked
+    try:
+        parsed = _parse(body)
+    except (ValueError, TypeError, RuntimeError, KeyError, AttributeError):
+        return None
+    if parsed and holes:
+        missing = parsed.values == HOLE
+        if np.count_nonzero(missing) != holes:
+            return None
+        np.copyto(parsed.values, np.nan, where=missing)
+    return parsed
+
+
+def _parse(body: bytes) -> Parsed | None:
+    document: Any = (_parsers.kept if len(body) <= LARGEST_KEPT else simdjson.Parser()).parse(body)
+    keys = list(document.keys())
+    if len(keys) > 16 or len(set(keys)) < len(keys):
+        return None
+    fields = {key: _plain(document[key]) for key in keys if key != "window"}
+    window = document["window"]
+    names = tuple(window.keys()) if isinstance(window, simdjson.Object) else None
+    if names is None:
+        lengths = set(map(len, window))
+        values = np.frombuffer(window.as_buffer(of_type="d")).reshape(len(window), -1)
+    elif len(set(names)) == len(names) <= MAX_SERIES:
+        columns = [window[name] for name in names]
+        lengths = set(map(len, columns))
+        numbers = bytearray().join([column.as_buffer(of_type="d") for column in columns])
+        values = np.ascontiguousarray(np.frombuffer(numbers).reshape(len(names), -1).T)
+    else:
+        return None
+    # as_buffer flattens whatever it meets, so count the brackets to rule out lists inside rows.
+    expected = len(window) + (1 if names is None else "".join(names).count("["))
+    expected += orjson.dumps(fields).count(b"[") if fields else 0
+    if len(lengths) != 1 or np.count_nonzero(np.frombuffer(body, np.uint8) == ord("[")) != expected:
+        return None
+    return Parsed(fields, values, names)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, simdjson.Array):
+        return value.as_list()
+    if isinstance(value, simdjson.Object):
+        if len(members := value.as_dict()) < len(value):
+            raise ValueError("a name is repeated")
+        return members
+    return value

@@ -1,0 +1,1 @@
+"""The `forecastd` command: arguments in, tables out."""

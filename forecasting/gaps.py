@@ -1,0 +1,29 @@
+"""Fill missing readings from the window alone, so that training and serving see the same thing."""
+
+import numpy as np
+
+from forecasting.arrays import Mask, Scaled
+
+
+def fill_gaps(windows: Scaled) -> Mask | None:
+    """Fill scaled `[batch, window, series]` in place, and return which cells were missing, if any.
+
+    A gap between two readings becomes the line between them, and one at an edge repeats the nearest
+    reading. A series with no reading at all becomes 0, which is its training mean.
+    """
+    missing = np.isnan(windows)
+    if not missing.any():
+        return None
+    _, rows, width = windows.shape
+    # The work is on the list of missing cells, in time order per series, so few gaps cost little.
+    lane, row = np.divmod(np.flatnonzero(missing.transpose(0, 2, 1)), rows)
+    starts = np.flatnonzero(np.diff(lane * (rows + 1) + row, prepend=-2) != 1)
+    lengths = np.diff(starts, append=len(row))
+    before = np.repeat(row[starts] - 1, lengths)
+    after = before + np.repeat(lengths + 1, lengths)
+    sample, series = np.divmod(lane, width)
+    left = windows[sample, np.where(before < 0, after % rows, before), series]
+    right = windows[sample, np.where(after == rows, before, after), series]
+    line = left + (right - left) * ((row - before) / (after - before))
+    windows[sample, row, series] = np.where(np.isnan(line), 0, line)
+    return missing

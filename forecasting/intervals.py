@@ -1,0 +1,79 @@
+"""Quantiles around any model's point forecast.
+
+A small network reads the window and the forecast and gives a width below and a width above for each
+cell. A table from the validation rows says how many widths away each quantile lies.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from forecasting.arrays import Scaled, Tensors
+from forecasting.errors import InputError
+
+LEVELS = np.linspace(0.01, 0.99, 99)
+CENTRAL_80 = (0.1, 0.9)
+# Keeps logarithms finite, in deviations of the series.
+TINY = 0.003
+
+
+def check_levels(levels: Sequence[float]) -> None:
+    for level in levels:
+        if not 0.01 <= level <= 0.99:
+            raise InputError(f"quantiles must be from 0.01 to 0.99; found {level:g}")
+
+
+def describe(windows: Scaled, points: Scaled, season: int) -> tuple[Scaled, Scaled]:
+    """`[batch, series, features]` about the situation, and `[batch, series, steps]` about each step."""
+    rows = windows.shape[1]
+    lag = season if season < rows else 0
+    lowest = windows.min(1, keepdims=True)
+    sizes = np.concatenate(
+        [
+            _recent_means(rows - 1) @ np.abs(windows[:, 1:] - windows[:, :-1]),
+            _recent_means(rows - lag) @ np.abs(windows[:, lag:] - windows[:, : rows - lag]),
+            windows.max(1, keepdims=True) - lowest,
+            windows[:, -1:] - lowest,
+            np.maximum(points - lowest, 0),
+        ],
+        axis=1,
+    )
+    logs = np.log(sizes + np.float32(TINY)).transpose(0, 2, 1)
+    return logs, logs[..., -points.shape[1] :]
+
+
+def log_widths(weights: Mapping[str, Any], situation: Any, headroom: Any, series: Any) -> tuple[Any, Any]:
+    """Below and above, `[..., steps]`. Written with operators alone, to run on arrays and on tensors."""
+    hidden = (situation @ weights["input"] + weights["series"][series]).clip(0)
+    below, above = (
+        (hidden @ weights[side] + headroom * weights[f"{side}_headroom"] + weights[f"{side}_bias"]).clip(-9, 30)
+        for side in ("below", "above")
+    )
+    return below, above
+
+
+def widths(weights: Tensors, windows: Scaled, points: Scaled, season: int) -> tuple[Scaled, Scaled]:
+    """Below and above, `[batch, steps, series]`."""
+    below, above = log_widths(weights, *describe(windows, points, season), slice(None))
+    return np.exp(below).transpose(0, 2, 1), np.exp(above).transpose(0, 2, 1)
+
+
+def offsets(weights: Tensors, windows: Scaled, points: Scaled, season: int, levels: Sequence[float]) -> Scaled:
+    """`[levels, batch, steps, series]` to add to the points. The table rises, so they never cross."""
+    below, above = widths(weights, windows, points, season)
+    multiples = (_interpolation(tuple(levels)) @ weights["table"])[:, None, :, None]
+    return multiples * np.where(multiples < 0, below, above)
+
+
+@lru_cache(maxsize=64)
+def _interpolation(levels: tuple[float, ...]) -> Any:
+    return (1 - np.abs(np.array(levels)[:, None] - LEVELS) / 0.01).clip(0).round(9)
+
+
+@lru_cache(maxsize=64)
+def _recent_means(rows: int) -> Scaled:
+    """Means over the last 1, 4, 16 and 64 rows and over all, as a matrix."""
+    taken = np.arange(rows)[::-1] < np.array([1, 4, 16, 64, rows])[:, None]
+    return (taken / taken.sum(1, keepdims=True).clip(1)).astype(np.float32)

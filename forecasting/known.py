@@ -1,0 +1,93 @@
+"""Inputs known in advance, as one row of features for each row of the window and the horizon."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forecasting.arrays import Scaled, Units
+from forecasting.errors import InputError
+from forecasting.gaps import fill_gaps
+from forecasting.scaler import FARTHEST, inverse
+from forecasting.spec import Holidays, Spec
+
+Clock = NDArray[np.datetime64]
+
+# How strongly a holiday marks the days one, two and three away from it.
+NEARBY = (1.0, 0.5, 0.25)
+DAYS_IN_YEAR = 365.2425
+
+
+def time_features(spec: Spec, clock: Clock) -> Scaled:
+    """`[rows, features]` for wall-clock times. Holidays need the weekday: one on a Sunday changes little."""
+    days = (clock - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+    dates = np.floor(days).astype(np.int64)
+    parts = [np.eye(7)[dates % 7], _waves(days, 3)]
+    if spec.calendar:
+        parts.append(_waves(days / DAYS_IN_YEAR, 2))
+    if spec.holidays:
+        parts.append(_holiday_marks(spec.holidays, dates, _years(clock)))
+    return np.hstack(parts, dtype=np.float32)
+
+
+def known_features(spec: Spec, times: Scaled | None, columns: Units) -> Scaled | None:
+    """The network's second input, from time features and known columns, both `[batch, rows, ...]`."""
+    if not spec.known:
+        return times
+    places = spec.columns(spec.known)
+    mean, deviation = np.array(spec.scaling.mean)[places], np.array(spec.scaling.deviation)[places]
+    scaled = ((columns - mean) * inverse(deviation)).clip(-FARTHEST, FARTHEST).astype(np.float32)
+    fill_gaps(scaled)
+    return scaled if times is None else np.concatenate([times, scaled], axis=-1)
+
+
+def count_known(spec: Spec) -> int:
+    sample = np.array([0], "datetime64[us]")
+    return len(spec.known) + (time_features(spec, sample).shape[1] if spec.needs_times else 0)
+
+
+def find_holidays(region: str, clock: Clock) -> Holidays:
+    names = {name for year in _years(clock) for _, name in _holidays_in(region, year)}
+    return Holidays(region=region, names=tuple(sorted(names)))
+
+
+def _waves(cycles: Units, harmonics: int) -> Units:
+    angles = 2 * np.pi * (cycles % 1)[:, None] * np.arange(1, harmonics + 1)
+    return np.hstack([np.sin(angles), np.cos(angles)])
+
+
+def _years(clock: Clock) -> range:
+    first, last = clock[[0, -1]].astype("datetime64[Y]").astype(int) + 1970
+    return range(max(first - 1, 1), min(last + 2, 9999))
+
+
+def _holiday_marks(holidays: Holidays, dates: NDArray[np.int64], years: Iterable[int]) -> Units:
+    """For any holiday and for each by name: whether it is today, is coming, and has just been."""
+    reach = len(NEARBY)
+    first, last = int(dates.min()) - reach, int(dates.max()) + reach
+    marks = np.zeros((last - first + 1, 1 + len(holidays.names)))
+    for year in years:
+        for date, name in _holidays_in(holidays.region, year):
+            if first <= date <= last:
+                marks[date - first, 0] = 1
+                if name in holidays.names:
+                    marks[date - first, 1 + holidays.names.index(name)] = 1
+    rows = dates - first
+    coming, been = (
+        sum(weight * marks[rows + side * away] for away, weight in enumerate(NEARBY, 1)) for side in (1, -1)
+    )
+    return np.hstack([marks[rows], coming, been])
+
+
+@lru_cache(maxsize=1024)
+def _holidays_in(region: str, year: int) -> tuple[tuple[int, str], ...]:
+    """Days since 1970, with names in a fixed language so that the machine's locale changes nothing."""
+    import holidays
+
+    country, _, subdivision = region.partition("-")
+    try:
+        found = holidays.country_holidays(country, subdivision or None, year, language="en_US")
+    except NotImplementedError as error:
+        raise InputError(f"--holidays needs a code such as US or DE-BY; found {region!r} ({error})") from None
+    return tuple((int(np.datetime64(day).astype(int)), name) for day in found for name in found.get_list(day))

@@ -1,0 +1,116 @@
+"""What surrounds either paper's network: window scaling before it, and the head and linear part after it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from forecasting.known import count_known
+from forecasting.networks.cycles import TypicalCycle
+from forecasting.networks.known_effects import KnownEffects
+from forecasting.networks.recent import RecentChanges
+from forecasting.spec import Spec
+
+EMBEDDING_SIZE = 16
+# Added to a window's spread, in deviations of the series, so that a flat window is not blown up.
+LEAST_SPREAD = 0.1
+# A level or spread beyond anything trained on would reach other series through the attention.
+FARTHEST_TRAIT = 6.0
+
+
+class Head(nn.Module):
+    """A dense layer over the network's features, then residual blocks."""
+
+    def __init__(self, features: int, spec: Spec) -> None:
+        super().__init__()
+        width, dropout = spec.settings.width, spec.settings.dropout
+        self.dense = nn.Linear(features, width)
+        self.common = nn.Linear(spec.window, width, bias=False) if spec.settings.common_pattern else None
+        self.blocks = nn.ModuleList(
+            nn.Sequential(nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Dropout(dropout), nn.Linear(width, width))
+            for _ in range(spec.settings.depth)
+        )
+
+    def forward(self, features: Tensor, shapes: Tensor) -> Tensor:
+        hidden = self.dense(features)
+        if self.common is not None:
+            hidden = hidden + self.common(shapes.mean(1, keepdim=True))
+        # As one tall matrix, ONNX Runtime fuses each product with its bias and activation.
+        rows = hidden.flatten(0, 1)
+        for block in self.blocks:
+            rows = rows + block(rows)
+        return rows.view_as(hidden)
+
+
+class Frame(nn.Module):
+    def __init__(self, core: Callable[[Spec, int], Any], spec: Spec) -> None:
+        super().__init__()
+        settings, window, horizon, series = spec.settings, spec.window, spec.horizon, len(spec.series)
+        self.window, self.window_scaling = window, settings.window_scaling
+        self.low_precision = False
+        self.embedding = nn.Parameter(0.1 * torch.randn(series, EMBEDDING_SIZE)) if settings.series_embedding else None
+        self.recent = RecentChanges(window, series, settings.dropout) if settings.recent_changes else None
+        self.cycle = TypicalCycle(window, horizon, settings.cycle) if settings.cycle else None
+        self.known = KnownEffects(features, series, settings.width) if (features := count_known(spec)) else None
+        details = 2 + EMBEDDING_SIZE * settings.series_embedding + (self.recent.size if self.recent else 0)
+        self.core = core(spec, details)
+        self.head = Head(self.core.size + settings.cycle, spec)
+        self.output = _silent_layer(settings.width, horizon)
+        self.output_gate = _silent_layer(settings.width, horizon) if self.cycle else None
+        self.ar = nn.Parameter(torch.zeros(window + 1, horizon), requires_grad=settings.ar)
+        # The forecast is `trust` times the network's plus the linear `fallback`; both are set after fitting.
+        self.trust = nn.Buffer(torch.ones(horizon))
+        self.fallback = nn.Buffer(torch.zeros(window + 1, horizon))
+
+    def forward(self, window: Tensor, known: Tensor | None = None) -> tuple[Tensor, ...]:
+        readings = window.transpose(1, 2).contiguous()  # [B, N, W]
+        if self.known is not None:
+            # Past effects are taken out of the window, and coming ones are put into the forecast.
+            factors, effects = self.known(known)
+            readings = readings - effects[..., : self.window]
+        level = readings.mean(2, keepdim=True)
+        centred = readings - level
+        spread = centred.abs().mean(2, keepdim=True) + LEAST_SPREAD
+        unit = spread if self.window_scaling else torch.ones_like(spread)
+        shapes = centred * (1 / unit)
+        traits = torch.cat([level, spread.log()], 2).clamp(-FARTHEST_TRAIT, FARTHEST_TRAIT)
+        typical, continued = self.cycle(shapes) if self.cycle else (None, None)
+
+        with torch.autocast(window.device.type, torch.bfloat16, enabled=self.low_precision):
+            hidden, links = self._hidden(shapes.bfloat16() if self.low_precision else shapes, traits, typical)
+            change = self.output(hidden).to(shapes.dtype)
+            if self.known is not None:
+                change = change + self.known.in_context(hidden, factors[..., self.window :])
+            gate = None if self.output_gate is None else self.output_gate(hidden)
+
+        change = change * unit
+        if gate is not None:
+            change = change + gate * (continued * unit + level - _linear(readings, self.ar))
+        forecast = change * self.trust + _linear(readings, self.ar * self.trust + self.fallback)
+        if self.known is not None:
+            forecast = forecast + effects[..., self.window :]
+        return forecast.transpose(1, 2), *links
+
+    def _hidden(self, shapes: Tensor, traits: Tensor, typical: Tensor | None) -> tuple[Tensor, list[Tensor]]:
+        details = [traits]
+        if self.embedding is not None:
+            details.append(self.embedding.expand(shapes.shape[0], -1, -1))
+        if self.recent is not None:
+            details.append(self.recent(shapes))
+        features, links = self.core(shapes, torch.cat([part.to(shapes.dtype) for part in details], 2))
+        if typical is not None:
+            features = torch.cat([features, typical.to(features.dtype)], 2)
+        return self.head(features, shapes), links
+
+
+def _linear(readings: Tensor, weights: Tensor) -> Tensor:
+    return readings @ weights[:-1] + weights[-1]
+
+
+def _silent_layer(inputs: int, outputs: int) -> nn.Linear:
+    """Starts at zero, so that an untrained network forecasts what its linear part does."""
+    layer = nn.Linear(inputs, outputs)
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer

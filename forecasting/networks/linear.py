@@ -1,0 +1,34 @@
+"""The baselines. Their weights are solved for, and have the bias as their last row."""
+
+import torch
+from torch import Tensor, nn
+
+from forecasting.spec import Spec
+
+
+class SharedLinear(nn.Module):
+    """One map from a series' own window to its next steps: ridge, and with fixed weights the naive rules."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__()
+        self.map = nn.Parameter(torch.zeros(spec.window + 1, spec.horizon))
+
+    def forward(self, window: Tensor) -> tuple[Tensor]:
+        return (self.map[:-1].T @ window + self.map[-1][:, None],)
+
+
+class VectorAutoregression(nn.Module):
+    """The next row from the last rows of all series, fed back in for each further step."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__()
+        self.lags, self.horizon, series = spec.settings.lags, spec.horizon, len(spec.series)
+        self.map = nn.Parameter(torch.zeros(self.lags * series + 1, series))
+
+    def forward(self, window: Tensor) -> tuple[Tensor]:
+        recent, rows = window[:, -self.lags :].flatten(1), []
+        weight, bias = self.map[:-1], self.map[-1]
+        for _ in range(self.horizon):
+            rows.append(recent @ weight + bias)
+            recent = torch.cat([recent, rows[-1]], 1)[:, len(bias) :]
+        return (torch.stack(rows, 1),)

@@ -1,0 +1,130 @@
+"""Match what a caller sent to what a model needs."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from forecasting.arrays import Scaled, Units
+from forecasting.errors import InputError
+from forecasting.intervals import check_levels
+from forecasting.known import known_features, time_features
+from forecasting.readings import Readings, Timeline
+from forecasting.spec import Spec
+
+Future = Mapping[str, Sequence[float]]
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A checked question to a model."""
+
+    window: Units
+    """`[window, series]`, in training order."""
+    known: Scaled | None
+    order: tuple[str, ...]
+    """The series in the caller's order."""
+    timeline: Timeline | None
+    """Times of the window's rows."""
+    horizon: int
+    levels: tuple[float, ...]
+
+
+def make_query(
+    spec: Spec,
+    readings: Readings,
+    future: Future | None = None,
+    horizon: int | None = None,
+    levels: Sequence[float] = (),
+) -> Query:
+    values, order = match_series(spec, readings)
+    rows = len(values)
+    if rows < spec.window:
+        raise InputError(f"the window must have at least {spec.window} rows; found {rows}")
+    horizon = spec.horizon if horizon is None else horizon
+    if not 1 <= horizon <= spec.horizon:
+        raise InputError(f"horizon must be from 1 to {spec.horizon} for this model; found {horizon}")
+    check_levels(levels)
+    window = values[-spec.window :]
+    timeline = None if readings.timeline is None else readings.timeline.span(rows - spec.window, rows)
+    known = None
+    if spec.known or spec.needs_times or future:
+        known = _known(spec, window, timeline, future or {}, horizon)
+    return Query(window, known, order, timeline, horizon, tuple(levels))
+
+
+def split_future(spec: Spec, readings: Readings) -> tuple[Readings, Future | None]:
+    """A file gives coming values as last rows in which only the known columns are filled."""
+    if not spec.known:
+        return readings, None
+    values, _ = match_series(spec, readings)
+    known = spec.columns(spec.known)
+    measured = np.flatnonzero(~np.isnan(np.delete(values, known, axis=1)).all(1))
+    end = int(measured[-1]) + 1 if len(measured) else 0
+    if end == len(values):
+        raise InputError(
+            f"the model needs the coming values of {listed(spec.known)}: add {spec.horizon} rows to the end "
+            "of the file, with the other series left empty"
+        )
+    timeline = None if readings.timeline is None else readings.timeline.span(0, end)
+    future = dict(zip(spec.known, values[end:, known].T.tolist(), strict=True))
+    return replace(readings, values=readings.values[:end], timeline=timeline), future
+
+
+def match_series(spec: Spec, readings: Readings) -> tuple[Units, tuple[str, ...]]:
+    """The readings in training order, and the names of their columns as they came."""
+    found = readings.series
+    if not readings.named or found == spec.series:
+        check_width(spec, readings.values)
+        return readings.values, spec.series
+    place = {name: column for column, name in enumerate(found)}
+    wanted = set(spec.series)
+    if len(place) != len(found) or place.keys() != wanted:
+        faults = {
+            "missing": [name for name in spec.series if name not in place],
+            "unknown": [name for name in place if name not in wanted],
+            "repeated": [name for name, count in Counter(found).items() if count > 1],
+        }
+        details = "; ".join(f"{fault}: {listed(names)}" for fault, names in faults.items() if names)
+        raise InputError(f"the model needs each of its {len(wanted)} series once; {details}")
+    return readings.values.take([place[name] for name in spec.series], axis=1), found
+
+
+def check_width(spec: Spec, values: Units) -> None:
+    if values.shape[1] != len(spec.series):
+        raise InputError(
+            f"each row must have {len(spec.series)} values ({listed(spec.series)}); found {values.shape[1]}"
+        )
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """Names for a message, kept short so that it never echoes a whole request."""
+    names = list(names)
+    shown = ", ".join(repr(name[:60]) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def _known(spec: Spec, window: Units, timeline: Timeline | None, future: Future, horizon: int) -> Scaled | None:
+    faults = []
+    if spec.needs_times and timeline is None:
+        faults.append("this model reads the calendar: add `timestamps` or `end` (in a file, a time column)")
+    if lacking := [name for name in spec.known if name not in future]:
+        faults.append(f"add `future` with the next {horizon} values of {listed(lacking)}")
+    if unknown := [name for name in future if name not in spec.known]:
+        faults.append(f"`future` takes {listed(spec.known) or 'nothing for this model'}; found {listed(unknown)}")
+    if faults:
+        raise InputError("; ".join(faults))
+
+    columns = np.full((spec.window + spec.horizon, len(spec.known)), np.nan)
+    columns[: spec.window] = window[:, spec.columns(spec.known)]
+    for column, name in enumerate(spec.known):
+        coming = np.array(future[name][:horizon], float)
+        if (count := np.isfinite(coming).sum()) < horizon:
+            raise InputError(f"`future` must have the next {horizon} values of {name!r}; found {count}")
+        columns[spec.window : spec.window + horizon, column] = coming
+    times = None
+    if spec.needs_times and timeline is not None:
+        times = time_features(spec, timeline.span(0, len(columns)).wall_clock())[None]
+    known = known_features(spec, times, columns[None])
+    return None if known is None else known[0]

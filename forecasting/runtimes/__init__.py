@@ -1,0 +1,62 @@
+"""Run a network on scaled windows: ONNX Runtime on a CPU, torch on a GPU."""
+
+import ctypes
+import sys
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from numpy.typing import NDArray
+
+from forecasting.arrays import Scaled, Tensors
+from forecasting.errors import InputError
+
+if TYPE_CHECKING:
+    from forecasting.spec import Spec
+
+Device = Literal["cpu", "cuda"]
+
+
+class Runtime(Protocol):
+    name: str
+    device: str
+
+    def forecast(self, windows: Scaled, known: Scaled | None) -> Scaled:
+        """`[batch, steps, series]` from `[batch, window, series]`."""
+
+    def links(self, windows: Scaled, known: Scaled | None) -> list[NDArray[Any]]:
+        """The network's other outputs, which say how it related the series."""
+
+
+def choose_device(wanted: str) -> Device:
+    if wanted == "cpu":
+        return "cpu"
+    if _driver_sees_a_gpu() and find_spec("torch") and _torch_module().has_cuda():
+        return "cuda"
+    if wanted == "cuda":
+        raise InputError(
+            "--device cuda needs a CUDA GPU and a CUDA build of torch; found none. Use --device cpu or auto"
+        )
+    return "cpu"
+
+
+def open_runtime(spec: "Spec", onnx: bytes, weights: Tensors, device: Device, threads: int) -> Runtime:
+    if device == "cuda":
+        return _torch_module().TorchRuntime.from_weights(spec, weights, device)
+    from forecasting.runtimes.onnx_runtime import OnnxRuntime
+
+    return OnnxRuntime(onnx, threads)
+
+
+def _torch_module() -> Any:
+    from forecasting.runtimes import torch_runtime
+
+    return torch_runtime
+
+
+def _driver_sees_a_gpu() -> bool:
+    """Ask the driver, because importing torch to ask would cost a CPU server seconds and 200 MB."""
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return driver.cuInit(0) == 0

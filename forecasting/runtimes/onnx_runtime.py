@@ -1,0 +1,38 @@
+"""The CPU runtime."""
+
+import os
+from typing import Any
+
+from numpy.typing import NDArray
+
+from forecasting.arrays import Scaled
+
+# Read once, at import; without it the library reports usage to its makers.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+
+
+class OnnxRuntime:
+    name = "onnxruntime"
+    device = "cpu"
+
+    def __init__(self, model: bytes, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # A pattern is kept for every batch size ever seen, and so would grow with traffic.
+        options.enable_mem_pattern = False
+        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def forecast(self, windows: Scaled, known: Scaled | None) -> Scaled:
+        return self._run(self._outputs[:1], windows, known)[0]
+
+    def links(self, windows: Scaled, known: Scaled | None) -> list[NDArray[Any]]:
+        return self._run(self._outputs, windows, known)[1:]
+
+    def _run(self, outputs: list[str], windows: Scaled, known: Scaled | None) -> list[NDArray[Any]]:
+        inputs = {"window": windows} if known is None else {"window": windows, "known": known}
+        return self._session.run(outputs, inputs)

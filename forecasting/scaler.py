@@ -1,0 +1,69 @@
+"""Between the user's units and the network's."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from forecasting.arrays import Mask, Scaled, Units
+from forecasting.errors import InputError
+from forecasting.gaps import fill_gaps
+from forecasting.spec import Spec
+
+# Beyond this many deviations from the mean, single precision may overflow inside a network.
+FARTHEST = 1e12
+
+
+class Inputs(NamedTuple):
+    """Scaled and filled windows, with the way back: `units = scaled * unit + centre`."""
+
+    windows: Scaled
+    missing: Mask | None
+    centre: Units
+    unit: Units
+
+    def scaled(self, values: Units) -> Scaled:
+        """Other `[batch, rows, series]` values on the same scale."""
+        return ((values - self.centre) * inverse(self.unit)).astype(np.float32)
+
+
+def moments(values: Units, axis: int) -> tuple[Units, Units]:
+    """Mean and deviation of the readings present; a constant gives exactly itself and 0."""
+    lowest = np.nan_to_num(np.fmin.reduce(values, axis, keepdims=True))
+    above = values - lowest
+    present = ~np.isnan(above)
+    count = present.sum(axis, keepdims=True).clip(1)
+    mean = above.sum(axis, keepdims=True, where=present) / count
+    above -= mean
+    return lowest + mean, np.sqrt(np.square(above, out=above).sum(axis, keepdims=True, where=present) / count)
+
+
+class Scaler:
+    def __init__(self, spec: Spec) -> None:
+        self._series = spec.series
+        self._mean = np.array(spec.scaling.mean)[None, None]
+        self._deviation = np.array(spec.scaling.deviation)[None, None]
+        self._inverse = inverse(self._deviation)
+        self._unscaled = np.flatnonzero(self._deviation == 0)
+
+    def __call__(self, windows: Units) -> Inputs:
+        """Scale and fill `[batch, window, series]`."""
+        centre, unit, factor = self._mean, self._deviation, self._inverse
+        if len(self._unscaled):
+            # Training gave these series no scale, so each window supplies its own.
+            centre, unit = centre.repeat(len(windows), 0), unit.repeat(len(windows), 0)
+            centre[..., self._unscaled], unit[..., self._unscaled] = moments(windows[..., self._unscaled], 1)
+            factor = inverse(unit)
+        wide = windows - centre
+        wide *= factor
+        if np.fmax.reduce(wide, None) > FARTHEST or np.fmin.reduce(wide, None) < -FARTHEST:
+            sample, row, column = np.argwhere(np.abs(wide) > FARTHEST)[0]
+            raise InputError(
+                f"readings must be within {FARTHEST:g} standard deviations of the training mean; "
+                f"found {windows[sample, row, column]:g} for {self._series[column]!r}"
+            )
+        scaled = wide.astype(np.float32)
+        return Inputs(scaled, fill_gaps(scaled), centre, unit)
+
+
+def inverse(unit: Units) -> Units:
+    return np.divide(1, unit, out=np.zeros_like(unit), where=unit > 0)

@@ -1,0 +1,63 @@
+"""Everything that `--set KEY=VALUE` can change. A version's manifest keeps the values that were used."""
+
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+NETWORKS = ("cgmf", "dsanet")
+ARCHITECTURES = (*NETWORKS, "ridge", "var", "seasonal-naive", "naive")
+
+
+class Settings(BaseModel):
+    """docs/models.md says what each does."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    # Both networks
+    width: int = Field(default=128, ge=4, le=4096)
+    depth: int = Field(default=2, ge=0, le=16)
+    ar: bool = True
+    recent_changes: bool = True
+    series_embedding: bool = True
+    window_scaling: bool = True
+    common_pattern: bool = True
+    cycle: int = Field(default=0, ge=0)
+
+    # CGMF
+    patches: int = Field(default=4, ge=4, le=64, multiple_of=4)
+    channels: int = Field(default=16, ge=2, le=512)
+    neighbours: int = Field(default=4, ge=1, le=64)
+    graph_ode: bool = True
+    cde_fusion: bool = True
+
+    # DSANet
+    branch_width: int = Field(default=48, ge=2, le=2048)
+    layers: int = Field(default=1, ge=1, le=12)
+    global_branch: bool = True
+    local_branch: bool = True
+
+    # VAR
+    lags: int = Field(default=1, ge=1)
+
+    # Fitting
+    batch: int = Field(default=32, ge=1, le=65536)
+    epochs: float = Field(default=60, gt=0)
+    learning_rate: float = Field(default=2e-3, gt=0)
+    weight_decay: float = Field(default=0.05, ge=0)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    huber: float = Field(default=1.0, gt=0)
+    mixup: float = Field(default=0.0, ge=0, le=0.5)
+    muon: bool = True
+    ridge_start: bool = True
+    averaging: bool = True
+    blend: bool = True
+    bfloat16: bool = True
+    x1: float = 0
+    x2: float = 0
+    x3: float = 0
+
+    @model_validator(mode="after")
+    def _keep_a_branch(self) -> Self:
+        if not (self.global_branch or self.local_branch):
+            raise ValueError("global_branch and local_branch cannot both be off")
+        return self

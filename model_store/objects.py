@@ -1,0 +1,88 @@
+"""The few operations that the store needs, the same for a folder and for S3."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from obstore.exceptions import AlreadyExistsError, BaseError
+from obstore.store import LocalStore, S3Store
+
+from forecasting.errors import InputError, StoreError
+
+if TYPE_CHECKING:
+    from obstore import ObjectMeta
+
+
+class Objects:
+    def __init__(self, location: str) -> None:
+        self.location = location
+        self._folder: Path | None = None
+        if location.startswith("s3://"):
+            endpoint = os.environ.get("AWS_ENDPOINT_URL", os.environ.get("AWS_ENDPOINT", ""))
+            with self._explained("open"):
+                self._bucket = S3Store.from_url(
+                    location.rstrip("/"),
+                    client_options={"allow_http": endpoint.startswith("http://")},
+                    # The default keeps trying for three minutes, which looks like a hang.
+                    retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
+                )
+        elif "://" in location:
+            raise InputError(f"--store must be a folder or s3://bucket/prefix; found {location!r}")
+        else:
+            self._folder = Path(location).expanduser().absolute()
+
+    def folders(self) -> list[str]:
+        with self._explained("list"):
+            return self._open().list_with_delimiter()["common_prefixes"] if self.exists() else []
+
+    def under(self, prefix: str) -> list["ObjectMeta"]:
+        with self._explained("list"):
+            return list(self._open().list(prefix).collect()) if self.exists() else []
+
+    def read(self, path: str) -> bytes | None:
+        with self._explained("read"), suppress(FileNotFoundError):
+            return bytes(self._open().get(path).bytes())
+        return None
+
+    def create(self, path: str, content: bytes) -> bool:
+        """Write an object whole, unless it exists. Of several writers, exactly one is told True."""
+        with self._explained("write to"):
+            if self._folder:
+                self._folder.mkdir(parents=True, exist_ok=True)
+            try:
+                self._open().put(path, content, mode="create", use_multipart=False)
+            except AlreadyExistsError:
+                return False
+            self._flush(path)
+        return True
+
+    def delete(self, path: str) -> None:
+        with self._explained("delete from"), suppress(FileNotFoundError):
+            self._open().delete(path)
+
+    def exists(self) -> bool:
+        return self._folder is None or self._folder.exists()
+
+    def _open(self) -> LocalStore | S3Store:
+        return self._bucket if self._folder is None else LocalStore(self._folder, automatic_cleanup=True)
+
+    def _flush(self, path: str) -> None:
+        """Without this, a power cut could keep a manifest and lose the files that it names."""
+        if self._folder and os.name == "posix":
+            for written in (self._folder / path, (self._folder / path).parent):
+                descriptor = os.open(written, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
+
+    @contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except (BaseError, OSError, ValueError) as error:
+            cause = str(error).partition("\n")[0]
+            raise StoreError(f"cannot {action} the store {self.location}: {cause}") from error

@@ -1,0 +1,165 @@
+"""Publish, open and alias versions, using only writes that create an object that does not exist yet.
+
+NAME/VERSION/...           a version; it exists once its manifest does, which is written last
+NAME/_claims/VERSION       reserves a number for good
+NAME/_aliases/REVISION     the alias log; creating the next entry is a compare-and-swap
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+from pydantic import ValidationError
+
+from forecasting.errors import DamagedVersionError, NotFoundError, StoreError
+from model_store.catalog import DEFAULT, NAME, NUMBER, Aliases, Catalog, check_name
+from model_store.manifest import Manifest, parse_manifest, sha256
+from model_store.objects import Objects
+from model_store.version import ONNX, WEIGHTS, Version
+
+MANIFEST, CLAIMS, ALIASES = "manifest.json", "_claims", "_aliases"
+# Files without a manifest belong to a trainer that died, once they are this old.
+ABANDONED_AFTER = timedelta(days=1)
+HOW_TO_FILL = "train one with `forecastd train DATA --model dsanet`, or try `forecastd demo`"
+
+
+def no_such_model(name: str, names: list[str]) -> NotFoundError:
+    choices = f"there is {', '.join(names[:20])}" if names else f"the store is empty: {HOW_TO_FILL}"
+    return NotFoundError(f"no model is named {name[:70]!r}; {choices}")
+
+
+class Store:
+    def __init__(self, location: str) -> None:
+        self._objects = Objects(location)
+
+    def exists(self) -> bool:
+        return self._objects.exists()
+
+    def folders(self) -> list[str]:
+        """Names that may have versions."""
+        return sorted(name for name in self._objects.folders() if NAME.fullmatch(name))
+
+    def catalogs(self) -> list[Catalog]:
+        return [catalog for name in self.folders() if (catalog := self.catalog(name)).versions]
+
+    def catalog(self, name: str) -> Catalog:
+        """What `name` holds now, which may be nothing."""
+        # Aliases are read first: whatever they point to was whole before they were written.
+        revision = max(self._numbers(f"{check_name(name)}/{ALIASES}"), default=0)
+        state = self._aliases(name, revision)
+        stamps: dict[int, dict[str, str]] = defaultdict(dict)
+        for item in self._objects.under(name):
+            folder, _, file = item["path"].removeprefix(f"{name}/").partition("/")
+            if NUMBER.fullmatch(folder):
+                stamps[int(folder)][file] = f"{item['e_tag']}{item['last_modified']}"
+        versions = {
+            number: str(sorted(files.items()))
+            for number, files in sorted(stamps.items())
+            if MANIFEST in files and number not in state.pruned
+        }
+        return Catalog(name, versions, state, revision)
+
+    def existing(self, name: str) -> Catalog:
+        if not (catalog := self.catalog(name)).versions:
+            raise no_such_model(name, [catalog.name for catalog in self.catalogs()])
+        return catalog
+
+    def manifest(self, name: str, number: int) -> Manifest:
+        return parse_manifest(self._read(name, number, MANIFEST), name, number)
+
+    def open(self, name: str, wanted: str | int | None = None) -> Version:
+        """A version by number or alias, checked against its digests."""
+        return self.open_number(name, self.existing(name).resolve(wanted))
+
+    def open_number(self, name: str, number: int) -> Version:
+        manifest = self.manifest(name, number)
+        files = {file: self._read(name, number, file) for file in (WEIGHTS, ONNX)}
+        for file, content in files.items():
+            if sha256(content) != manifest.files.get(file):
+                raise DamagedVersionError(f"version {number} of {name!r} is damaged: {file} does not match its digest")
+        return Version.from_files(manifest, files)
+
+    def check_writable(self, name: str) -> None:
+        """Fail before a long training run rather than after it."""
+        self._objects.create(probe := f"{check_name(name)}/{CLAIMS}/probe", b"")
+        self._objects.delete(probe)
+
+    def publish(self, name: str, version: Version) -> Manifest:
+        taken = [*self._numbers(f"{check_name(name)}/{CLAIMS}"), *self.catalog(name).versions]
+        claims = count(max(taken, default=0) + 1)
+        number = next(n for n in claims if self._objects.create(f"{name}/{CLAIMS}/{n}", b""))
+        files = version.files()
+        manifest = version.manifest.sealed(name, number, files)
+        files[MANIFEST] = json.dumps(manifest.document(), indent=1).encode()
+        try:
+            for file, content in files.items():
+                if not self._write(f"{name}/{number}/{file}", content):
+                    raise StoreError(f"{name}/{number}/{file} was put in the store by something else")
+        except BaseException:
+            with suppress(StoreError):
+                self._remove(name, number)
+            raise
+        return manifest
+
+    def promote(self, name: str, wanted: str | int, alias: str = DEFAULT) -> Aliases:
+        number = self.open(name, wanted).manifest.version
+        return self._change(name, lambda catalog: catalog.promoted(number, alias))
+
+    def rollback(self, name: str) -> Aliases:
+        def checked(catalog: Catalog) -> Aliases:
+            state = catalog.rolled_back()
+            self.open(name, state.aliases[DEFAULT])
+            return state
+
+        return self._change(name, checked)
+
+    def prune(self, name: str, keep: int) -> list[int]:
+        """Remove all but the newest `keep` and the protected versions, and what dead trainers left."""
+        before = self.existing(name).versions
+        pruned = self._change(name, lambda catalog: catalog.pruned(keep)).pruned
+        whole = self.catalog(name).versions
+        for item in self._objects.under(name):
+            folder = item["path"].split("/")[1]
+            if NUMBER.fullmatch(folder) and int(folder) not in whole:
+                abandoned = datetime.now(UTC) - item["last_modified"] > ABANDONED_AFTER
+                if abandoned or int(folder) in pruned:
+                    self._objects.delete(item["path"])
+        return [number for number in before if number in pruned]
+
+    def replace_aliases(self, seen: Catalog, state: Aliases) -> bool:
+        """Write `state`, unless the aliases have changed since `seen`."""
+        return self._write(f"{seen.name}/{ALIASES}/{seen.revision + 1}", state.model_dump_json().encode())
+
+    def _change(self, name: str, change: Callable[[Catalog], Aliases]) -> Aliases:
+        while True:
+            catalog = self.existing(name)
+            state = change(catalog)
+            if state == catalog.state or self.replace_aliases(catalog, state):
+                return state
+
+    def _write(self, path: str, content: bytes) -> bool:
+        # A write whose reply was lost is retried, and then meets itself.
+        return self._objects.create(path, content) or self._objects.read(path) == content
+
+    def _aliases(self, name: str, revision: int) -> Aliases:
+        path = f"{name}/{ALIASES}/{revision}"
+        try:
+            return Aliases.model_validate_json(self._objects.read(path) or b"") if revision else Aliases()
+        except ValidationError:
+            raise DamagedVersionError(f"{path} is damaged; delete it to return to the aliases before it") from None
+
+    def _numbers(self, prefix: str) -> list[int]:
+        names = (item["path"].rpartition("/")[2] for item in self._objects.under(prefix))
+        return [int(name) for name in names if NUMBER.fullmatch(name)]
+
+    def _read(self, name: str, number: int, file: str) -> bytes:
+        if (content := self._objects.read(f"{name}/{number}/{file}")) is None:
+            raise DamagedVersionError(f"version {number} of {name!r} is damaged: {file} is missing")
+        return content
+
+    def _remove(self, name: str, number: int) -> None:
+        for file in (MANIFEST, ONNX, WEIGHTS):
+            self._objects.delete(f"{name}/{number}/{file}")

@@ -1,0 +1,43 @@
+"""The content of one version, and the way from it to a Forecaster."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import safetensors.numpy
+
+from forecasting.arrays import Tensors
+from forecasting.cores import usable_cores
+from forecasting.forecaster import Forecaster
+from forecasting.runtimes import Device, open_runtime
+from model_store.manifest import Manifest
+
+WEIGHTS, ONNX = "weights.safetensors", "model.onnx"
+
+
+@dataclass(frozen=True)
+class Version:
+    manifest: Manifest
+    onnx: bytes
+    weights: dict[str, Tensors]
+    """In groups: `network`, `intervals`, and `ridge` for the baseline that backtests compare with."""
+
+    @classmethod
+    def from_files(cls, manifest: Manifest, files: dict[str, bytes]) -> Self:
+        weights: dict[str, Tensors] = {}
+        for key, tensor in safetensors.numpy.load(files[WEIGHTS]).items():
+            group, _, name = key.partition(".")
+            weights.setdefault(group, {})[name] = tensor
+        return cls(manifest, files[ONNX], weights)
+
+    def files(self) -> dict[str, bytes]:
+        flat = {
+            # safetensors writes an array's memory as it lies, whatever its strides.
+            f"{group}.{name}": tensor.copy(order="C")
+            for group, tensors in self.weights.items()
+            for name, tensor in tensors.items()
+        }
+        return {WEIGHTS: safetensors.numpy.save(flat), ONNX: self.onnx}
+
+    def forecaster(self, device: Device = "cpu", threads: int | None = None) -> Forecaster:
+        runtime = open_runtime(self.manifest, self.onnx, self.weights["network"], device, threads or usable_cores())
+        return Forecaster(self.manifest, runtime, self.weights["intervals"])

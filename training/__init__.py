@@ -1,0 +1,1 @@
+"""Offline work: splits, fitting, calibration, backtests, export and promotion."""

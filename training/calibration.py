@@ -1,0 +1,96 @@
+"""Learn the widths of the intervals on training rows, then calibrate them on validation rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from forecasting import intervals
+from forecasting.arrays import Scaled, Tensors
+from forecasting.forecaster import Forecaster
+from training.linear_fit import by_series
+from training.split import Split
+from training.windows import Windows
+
+HIDDEN = 24
+MOST_CELLS = 2_000_000
+STEPS, BATCH, LEARNING_RATE = 600, 512, 0.01
+# With fewer cells than this for each step, the steps share one table.
+CELLS_FOR_OWN_TABLE = 4000
+
+
+class Errors(NamedTuple):
+    """One row for each series of each window."""
+
+    situation: Scaled
+    headroom: Scaled
+    series: np.ndarray
+    errors: Scaled
+
+
+def calibrate(forecaster: Forecaster, windows: Windows, split: Split, seed: int) -> Tensors:
+    weights = _fit_widths(_errors(forecaster, windows, split.train), len(windows.spec.series), seed)
+    held = _errors(forecaster, windows, split.validation)
+    below, above = map(np.exp, intervals.log_widths(weights, held.situation, held.headroom, held.series))
+    multiples = held.errors / np.where(held.errors < 0, below, above)
+    # Cells that are all but certain, as solar is at night, would hide how the others are covered.
+    spans = below + above
+    counts = np.minimum(spans / (0.5 * spans.mean(0)), 1) if len(spans) else spans
+    steps = multiples.shape[1]
+    if np.isfinite(multiples).sum(0).min() < CELLS_FOR_OWN_TABLE:
+        table = _weighted_quantiles(multiples.ravel(), counts.ravel())[:, None].repeat(steps, 1)
+    else:
+        table = np.stack([_weighted_quantiles(multiples[:, s], counts[:, s]) for s in range(steps)], axis=1)
+    return weights | {"table": table}
+
+
+def _errors(forecaster: Forecaster, windows: Windows, rows: range) -> Errors:
+    parts = []
+    for origins in windows.chunks(windows.origins(rows, MOST_CELLS // windows.spec.horizon)):
+        batch = windows.cut(origins, rows)
+        inputs = forecaster.scale(batch.windows)
+        points = inputs.scaled(forecaster.predict(batch.windows, batch.known).points)
+        errors = by_series(np.where(inputs.unit > 0, inputs.scaled(batch.truth) - points, np.nan))
+        situation, headroom = (
+            part.reshape(len(errors), -1) for part in intervals.describe(inputs.windows, points, windows.spec.season)
+        )
+        series = np.arange(len(errors)) % len(windows.spec.series)
+        useful = ~np.isnan(errors).all(1)
+        parts.append([part[useful] for part in (situation, headroom, series, errors)])
+    return Errors(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _fit_widths(seen: Errors, series: int, seed: int) -> Tensors:
+    """Pinball loss at 0.1 and 0.9, starting from one width for each step."""
+    generator = torch.Generator().manual_seed(seed)
+    situation, headroom, owner, errors = map(torch.from_numpy, seen)
+    typical = (errors.abs().nanmean(0).nan_to_num(1.0) + 1e-4).log()
+    weights = {
+        "input": 0.05 * torch.randn(situation.shape[1], HIDDEN, generator=generator),
+        "series": torch.zeros(series, HIDDEN),
+    }
+    for side in ("below", "above"):
+        weights |= {side: torch.zeros(HIDDEN, len(typical)), f"{side}_headroom": torch.zeros(1)}
+        weights[f"{side}_bias"] = typical.clone()
+    optimizer = torch.optim.AdamW([w.requires_grad_() for w in weights.values()], weight_decay=0.0, fused=True)
+    steps = min(STEPS, len(errors) // 10)
+    for step in range(steps):
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / steps)
+        rows = torch.randint(len(errors), (BATCH,), generator=generator)
+        below, above = intervals.log_widths(weights, situation[rows], headroom[rows], owner[rows])
+        error = errors[rows]
+        misses = torch.stack([-error.nan_to_num() - below.exp(), error.nan_to_num() - above.exp()])
+        loss = (torch.maximum(0.9 * misses, -0.1 * misses) * ~error.isnan() / typical.exp()).mean()
+        optimizer.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
+        optimizer.step()
+    return {name: tensor.detach().numpy() for name, tensor in weights.items()}
+
+
+def _weighted_quantiles(values: Scaled, counts: Scaled) -> Scaled:
+    present = np.isfinite(values)
+    if not present.any():
+        # Nothing varied in the validation rows: spread the levels evenly, with 0.1 and 0.9 at one width.
+        return ((intervals.LEVELS - 0.5) / 0.4).astype(np.float32)
+    return np.quantile(values[present], intervals.LEVELS, weights=counts[present], method="inverted_cdf")

@@ -1,0 +1,102 @@
+"""Give any architecture its weights: solved for the baselines, learned for the networks."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import nn
+
+from forecasting.arrays import Scaled, Tensors
+from forecasting.errors import InputError
+from forecasting.networks import build_network, load_weights
+from forecasting.networks.frame import Frame
+from model_store.version import Version
+from training.backtest import baseline_maps
+from training.blending import blend
+from training.descent import descend
+from training.linear_fit import fit_ridge, fit_var
+from training.objective import Objective
+from training.options import TrainOptions
+from training.ranks import Ranks
+from training.schedule import Schedule
+from training.split import Split
+from training.windows import Windows
+
+DEFAULT_MINUTES = 3.0
+FEWEST_STEPS = 300
+# Going on from a stored version takes this share of the usual steps and learning rate.
+CONTINUED = 0.25
+
+
+class Fitted(NamedTuple):
+    network: nn.Module
+    ridge: Scaled
+    steps: int
+    seconds: float
+    stopped_by: str
+
+
+def fit(
+    windows: Windows,
+    split: Split,
+    options: TrainOptions,
+    parent: Version | None,
+    ranks: Ranks,
+    report: Callable[[str], None],
+) -> Fitted:
+    started = time.monotonic()
+    spec = windows.spec
+    torch.manual_seed(options.seed)
+    network = build_network(spec)
+    ridge = fit_ridge(windows, split)
+    baselines = baseline_maps(windows, ridge)
+    if not isinstance(network, Frame):
+        solved = (
+            fit_var(windows, split) if spec.architecture == "var" else baselines[spec.architecture.replace("-", "_")]
+        )
+        return Fitted(load_weights(network, {"map": solved}).eval(), ridge, 0, time.monotonic() - started, "solved")
+
+    _start(network, windows, ridge, parent.weights["network"] if parent else None)
+    network.to(ranks.device)
+    network.low_precision = spec.settings.bfloat16 and _bfloat16_is_faster(ranks.device)
+    # The ranks start from the same weights but must not drop out the same units.
+    torch.manual_seed(options.seed + ranks.rank + 1)
+    objective = Objective(windows, split.validation, ridge, ranks)
+    share = CONTINUED if parent else 1.0
+    planned = max(spec.settings.epochs * (len(split.train) - spec.window) / spec.settings.batch, FEWEST_STEPS)
+    minutes = options.max_minutes or (math.inf if options.max_steps else DEFAULT_MINUTES)
+    seconds = max(60 * minutes - (time.monotonic() - started), 1e-3)
+    schedule = Schedule(options.max_steps or math.ceil(share * planned), seconds, share)
+    steps, stopped_by = descend(network, windows, split.train, objective, schedule, options.seed, ranks, report)
+    seconds = time.monotonic() - started
+    network.eval().low_precision = False
+    if spec.settings.blend:
+        shares = blend(network, list(baselines.values()), objective, ranks).mean(0).tolist()
+        names = (spec.architecture, *(name.replace("_", " ") for name in baselines))
+        parts = [f"{share:.0%} {name}" for name, share in zip(names, shares, strict=True) if share >= 0.005]
+        report(f"The validation rows chose a blend of {', '.join(parts)}")
+    return Fitted(network, ridge, steps, seconds, stopped_by)
+
+
+@torch.no_grad()
+def _start(network: Frame, windows: Windows, ridge: Scaled, stored: Tensors | None) -> None:
+    spec = windows.spec
+    if stored is not None:
+        try:
+            load_weights(network, stored)
+        except RuntimeError:
+            raise InputError("with --from, --set cannot change the size or the parts of the network") from None
+        network.trust.fill_(1)
+        network.fallback.zero_()
+    elif spec.settings.ar and spec.settings.ridge_start:
+        network.ar.copy_(torch.from_numpy(ridge))
+    else:
+        # The window's mean, which is what window scaling took out.
+        network.ar[:-1] = 1 / spec.window
+
+
+def _bfloat16_is_faster(device: torch.device) -> bool:
+    """On a CPU without the instructions it is emulated, slowly; on a GPU these networks are too small to gain."""
+    return device.type == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())

@@ -1,0 +1,126 @@
+"""A training run from end to end: plan, fit, export, calibrate, backtest, publish, promote."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib.metadata import version as release
+from typing import NamedTuple
+
+import torch
+
+from forecasting.cores import usable_cores
+from forecasting.errors import DamagedVersionError
+from forecasting.forecaster import Forecaster
+from forecasting.networks import weights_of
+from forecasting.readings import Readings
+from forecasting.runtimes import Device, choose_device, open_runtime
+from model_store.manifest import Data, Fit, Manifest
+from model_store.store import Store
+from model_store.version import Version
+from training.backtest import backtest
+from training.calibration import calibrate
+from training.export import export_checked
+from training.fitting import Fitted, fit
+from training.options import TrainOptions
+from training.planning import Plan, plan_from, plan_new
+from training.promotion import Decision, consider
+from training.ranks import joined
+from training.seen import seen_until, time_span
+from training.windows import Windows
+
+LIBRARIES = ("forecastd", "torch", "torchdiffeq", "torchcde", "onnx", "onnxruntime", "numpy", "holidays")
+Report = Callable[[str], None]
+
+
+class Published(NamedTuple):
+    manifest: Manifest
+    decision: Decision
+
+
+def train(
+    store: Store, readings: Readings, options: TrainOptions, report: Report, parent: Version | None = None
+) -> Published | None:
+    """Under torchrun, every rank but the first returns None."""
+    device = choose_device(options.device)
+    torch.set_num_threads(usable_cores())
+    current = _current_default(store, options.name)
+    plan = plan_from(readings, options, parent.manifest, current) if parent else plan_new(readings, options, current)
+    windows = Windows(plan.spec, plan.readings)
+    with joined(device) as ranks:
+        if ranks.rank == 0:
+            store.check_writable(options.name)
+            _announce(plan, report)
+        fitted = fit(windows, plan.split, options, parent, ranks, report if ranks.rank == 0 else lambda _: None)
+        version = _finish(plan, windows, fitted, options, parent, device, report) if ranks.rank == 0 else None
+        ranks.meet()
+    if version is None:
+        return None
+    manifest = store.publish(options.name, version)
+    stored = Version(manifest, version.onnx, version.weights)
+    return Published(manifest, consider(store, stored, plan.readings, options.promote))
+
+
+def _current_default(store: Store, name: str) -> Manifest | None:
+    if (number := store.catalog(name).default) is not None:
+        with suppress(DamagedVersionError):
+            manifest = store.manifest(name, number)
+            return None if manifest.demo else manifest
+    return None
+
+
+def _announce(plan: Plan, report: Report) -> None:
+    spec, readings, split = plan
+    for note in readings.notes:
+        report(f"Note: {note}")
+    report(
+        f"Training {spec.architecture} on {len(spec.series)} series: window {spec.window}, horizon {spec.horizon}; "
+        f"{len(split.train)} rows to train, {len(split.validation)} to validate, {len(split.test)} to test"
+    )
+
+
+def _finish(
+    plan: Plan,
+    windows: Windows,
+    fitted: Fitted,
+    options: TrainOptions,
+    parent: Version | None,
+    device: Device,
+    report: Report,
+) -> Version:
+    spec, readings, split = plan
+    report("Exporting to ONNX and checking it against torch")
+    onnx = export_checked(fitted.network.cpu(), windows, split.validation)
+    weights = weights_of(fitted.network)
+    runtime = open_runtime(spec, onnx, weights, device, usable_cores())
+    report("Calibrating intervals")
+    intervals = calibrate(Forecaster(spec, runtime, {}), windows, split, options.seed)
+    report("Backtesting")
+    start, end = time_span(readings)
+    manifest = Manifest(
+        **dict(spec),
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        demo=options.demo,
+        freq=spec.grid.freq if spec.grid else None,
+        data=Data(
+            digest=hashlib.sha256(readings.values.tobytes()).hexdigest(),
+            rows=len(readings.values),
+            start=start,
+            end=end,
+            split=(len(split.train), len(split.validation), len(split.test)),
+            notes=readings.notes,
+        ),
+        trained_until=seen_until(readings, split.validation.stop, parent.manifest if parent else None),
+        fit=Fit(
+            seed=options.seed,
+            steps=fitted.steps,
+            seconds=round(fitted.seconds, 1),
+            stopped_by=fitted.stopped_by,
+            device=device,
+            parameters=sum(parameter.numel() for parameter in fitted.network.parameters()),
+            parent=f"{parent.manifest.name}:{parent.manifest.version}" if parent else None,
+            libraries={library: release(library) for library in LIBRARIES},
+        ),
+        backtest=backtest(Forecaster(spec, runtime, intervals), fitted.ridge, windows, split.test),
+    )
+    return Version(manifest, onnx, {"network": weights, "intervals": intervals, "ridge": {"map": fitted.ridge}})

@@ -1,0 +1,51 @@
+"""One process, or several started by torchrun, behind the same few calls."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+from torch import distributed, nn
+
+from forecasting.errors import TrainingError
+
+
+@dataclass(frozen=True)
+class Ranks:
+    rank: int
+    count: int
+    device: torch.device
+
+    def shared(self, network: nn.Module) -> nn.Module:
+        """The network, with its gradients averaged over the ranks."""
+        if self.count == 1:
+            return network
+        return nn.parallel.DistributedDataParallel(network, broadcast_buffers=False, gradient_as_bucket_view=True)
+
+    def total(self, values: torch.Tensor) -> torch.Tensor:
+        values = values.to(self.device)
+        if self.count > 1:
+            distributed.all_reduce(values)
+        return values
+
+    def meet(self) -> None:
+        """Wait for every rank; fails if one has died."""
+        self.total(torch.zeros(1)).item()
+
+
+@contextmanager
+def joined(device: str) -> Iterator[Ranks]:
+    count = int(os.environ.get("WORLD_SIZE", 1))
+    if device == "cuda":
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
+    if count == 1:
+        yield Ranks(0, 1, torch.device(device))
+        return
+    distributed.init_process_group("nccl" if device == "cuda" else "gloo")
+    try:
+        yield Ranks(distributed.get_rank(), count, torch.device(device))
+    except RuntimeError as error:
+        raise TrainingError(f"the ranks could not go on together, and nothing was published: {error}") from error
+    finally:
+        distributed.destroy_process_group()

@@ -1,0 +1,73 @@
+"""Windows cut on demand from one table of readings."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from forecasting.arrays import Indices, Scaled, Units
+from forecasting.known import known_features, time_features
+from forecasting.query import match_series
+from forecasting.readings import Readings
+from forecasting.scaler import Scaler
+from forecasting.spec import Spec
+
+# Series-windows held at once.
+CHUNK = 4096
+
+
+class Batch(NamedTuple):
+    windows: Units
+    known: Scaled | None
+    truth: Units
+    """`[batch, horizon, series]`; NaN where missing, outside the rows asked for, or not a target."""
+
+
+class ScaledBatch(NamedTuple):
+    windows: Scaled
+    known: Scaled | None
+    truth: Scaled
+
+
+class Windows:
+    """An origin is the first row that a window predicts."""
+
+    def __init__(self, spec: Spec, readings: Readings) -> None:
+        self.spec = spec
+        self.values = match_series(spec, readings)[0]
+        self._scale = Scaler(spec)
+        self._not_targets = np.setdiff1d(np.arange(len(spec.series)), spec.columns(spec.targets))
+        self._times = None
+        if spec.needs_times and readings.timeline is not None:
+            self._times = time_features(spec, readings.timeline.span(0, len(self.values) + spec.horizon).wall_clock())
+
+    def origins(self, rows: range, most_series: int | None = None) -> Indices:
+        """Every origin that predicts one of `rows`, or a fixed sample holding about `most_series` series."""
+        origins = np.arange(max(rows.start - self.spec.horizon + 1, self.spec.window), rows.stop)
+        most = len(origins) if most_series is None else max(most_series // len(self.spec.series), 32)
+        # A random sample, because an even stride can fall in step with the data's own cycle.
+        return origins if len(origins) <= most else np.sort(np.random.default_rng(0).choice(origins, most, False))
+
+    def chunks(self, origins: Indices) -> Iterator[Indices]:
+        size = max(CHUNK // len(self.spec.series), 1)
+        return (origins[start : start + size] for start in range(0, len(origins), size))
+
+    def cut(self, origins: Indices, rows: range) -> Batch:
+        spec = self.spec
+        span = origins[:, None] + np.arange(-spec.window, spec.horizon)
+        past, ahead = span[:, : spec.window], span[:, spec.window :]
+        truth = self.values.take(ahead, axis=0, mode="clip")
+        truth[(ahead < rows.start) | (ahead >= rows.stop)] = np.nan
+        truth[..., self._not_targets] = np.nan
+        columns = self.values[span.clip(max=len(self.values) - 1)[..., None], spec.columns(spec.known)]
+        known = known_features(spec, None if self._times is None else self._times[span], columns)
+        return Batch(self.values.take(past, axis=0), known, truth)
+
+    def scaled(self, origins: Indices, rows: range) -> ScaledBatch:
+        """As the Forecaster would scale and fill it. Series that it would not answer have no truth."""
+        batch = self.cut(origins, rows)
+        inputs = self._scale(batch.windows)
+        unanswered = inputs.unit == 0
+        if inputs.missing is not None:
+            unanswered = unanswered | inputs.missing.all(1, keepdims=True)
+        return ScaledBatch(inputs.windows, batch.known, np.where(unanswered, np.nan, inputs.scaled(batch.truth)))
