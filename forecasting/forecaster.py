@@ -11,7 +11,7 @@ from forecasting.arrays import Indices, Scaled, Tensors, Units
 from forecasting.errors import InputError
 from forecasting.query import Query
 from forecasting.readings import Timeline
-from forecasting.relations import series_relations
+from forecasting.relations import GATHER, MIXES, series_relations
 from forecasting.runtimes import Runtime
 from forecasting.scaler import Scaler
 from forecasting.spec import Spec
@@ -40,11 +40,13 @@ class Forecast:
 
 
 class Forecaster:
-    def __init__(self, spec: Spec, runtime: Runtime, interval_weights: Tensors) -> None:
+    def __init__(self, spec: Spec, runtime: Runtime, weights: dict[str, Tensors]) -> None:
+        """`weights` are a version's groups. Point forecasts need none of them."""
         self.spec = spec
         self.runtime = runtime
         self.scale = Scaler(spec)
-        self._interval_weights = interval_weights
+        self._interval_weights = weights.get("intervals", {})
+        self._mixes = {name: array for name, array in weights.get("network", {}).items() if name in (MIXES, GATHER)}
         self._targets = dict(zip(spec.targets, spec.columns(spec.targets), strict=True))
         bounds = np.array([spec.bounds.get(name, (None, None)) for name in spec.series], float)
         self._lowest = np.where(np.isnan(bounds[:, 0]), -np.inf, bounds[:, 0])
@@ -78,8 +80,8 @@ class Forecaster:
         windows, known = stack([query])
         links = self.runtime.links(self.scale(windows).windows, known)
         if not links:
-            raise InputError(f"an explanation needs cgmf or dsanet; this model is {self.spec.architecture}")
-        return series_relations(links, len(self.spec.series))
+            raise InputError(f"an explanation needs a graph or attention; this {self.spec.architecture} has neither")
+        return series_relations(links, self._mixes, len(self.spec.series))
 
     def _bounded(self, values: Units, lowest: Units) -> Units:
         np.maximum(values, lowest[:, None], out=values)

@@ -1,18 +1,27 @@
-"""Turn a network's graphs or attention into one weight for each pair of series."""
+"""One weight for each pair of series, from the two ways in which a network lets one series see another."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from forecasting.arrays import Units
+from forecasting.arrays import Tensors, Units
+
+MIXES, GATHER = "recent.mixes", "recent.gather.weight"
 
 
-def series_relations(links: list[NDArray[Any]], series: int) -> Units:
-    """Each row sums to 1 over the other series, or to 0 if it used none. `links` is a batch of one.
+def series_relations(links: list[NDArray[Any]], mixes: Tensors, series: int) -> Units:
+    """Each row sums to 1 over the other series, or to 0 if it used none. The two ways count equally."""
+    total = _shares(_attention(links, series))
+    if MIXES in mixes:
+        total += _shares(_mix_strengths(mixes, series))
+    return _shares(total)
 
-    A link is `[batch, series, series]` attention, or a sparse graph: `[batch, nodes, k]` integers that
-    name each node's neighbours, then their weights. Each series' nodes are consecutive.
+
+def _attention(links: list[NDArray[Any]], series: int) -> Units:
+    """This window's. A link is `[1, series, series]` attention, or a sparse graph in two arrays.
+
+    Those are `[1, nodes, k]` neighbours and then their weights; each series' nodes are consecutive.
     """
     total = np.zeros((series, series))
     outputs = iter(links)
@@ -22,6 +31,18 @@ def series_relations(links: list[NDArray[Any]], series: int) -> Units:
             np.add.at(total, (nodes // patches, link[0] // patches), next(outputs)[0] / patches)
         else:
             total += link[0]
-    np.fill_diagonal(total, 0)
-    total /= total.sum(1, keepdims=True).clip(1e-30)
     return total
+
+
+def _mix_strengths(mixes: Tensors, series: int) -> Units:
+    """The same for every window: the variance that each series' recent changes bring to another's mixes."""
+    total = np.zeros((series, series))
+    for mix in np.split(mixes[MIXES].T, mixes[MIXES].shape[1] // series):
+        total += np.square(mix @ mixes[GATHER] if GATHER in mixes else mix)
+    return total
+
+
+def _shares(weights: Units) -> Units:
+    np.fill_diagonal(weights, 0)
+    weights /= weights.sum(1, keepdims=True).clip(1e-30)
+    return weights

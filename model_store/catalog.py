@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from pydantic import Field
+
 from forecasting.errors import InputError, NotFoundError
 from forecasting.spec import Frozen
 
@@ -24,7 +26,7 @@ def check_name(name: str) -> str:
 class Aliases(Frozen):
     """One entry of a name's alias log. The newest entry is the whole truth."""
 
-    aliases: dict[str, int] = {}
+    aliases: dict[str, int] = Field(default_factory=dict)
     earlier_defaults: tuple[int, ...] = ()
     held: bool = False
     """Set by a rollback: nothing is promoted automatically."""

@@ -40,4 +40,4 @@ class Version:
 
     def forecaster(self, device: Device = "cpu", threads: int | None = None) -> Forecaster:
         runtime = open_runtime(self.manifest, self.onnx, self.weights["network"], device, threads or usable_cores())
-        return Forecaster(self.manifest, runtime, self.weights["intervals"])
+        return Forecaster(self.manifest, runtime, self.weights)

@@ -121,6 +121,6 @@ def _finish(
             parent=f"{parent.manifest.name}:{parent.manifest.version}" if parent else None,
             libraries={library: release(library) for library in LIBRARIES},
         ),
-        backtest=backtest(Forecaster(spec, runtime, intervals), fitted.ridge, windows, split.test),
+        backtest=backtest(Forecaster(spec, runtime, {"intervals": intervals}), fitted.ridge, windows, split.test),
     )
     return Version(manifest, onnx, {"network": weights, "intervals": intervals, "ridge": {"map": fitted.ridge}})

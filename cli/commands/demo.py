@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> None:
         if not store.catalog(name).versions:
             from training.pipeline import train
 
-            report(f"\nThe {name} demo learns from simulated readings: hourly flow at six river gauges")
+            report(f"The {name} demo learns from simulated readings: hourly flow at six river gauges")
             device = getattr(arguments, "device", config.device)
             options = TrainOptions(name, name, max_steps=STEPS, max_minutes=MINUTES, device=device, demo=True)
             if published := train(store, simulated_readings(), options, report):
