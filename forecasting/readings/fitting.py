@@ -5,7 +5,6 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from forecasting.readings.grid import (
     BUSINESS_DAYS,
@@ -17,9 +16,7 @@ from forecasting.readings.grid import (
     weekdays_of,
 )
 from forecasting.readings.stamps import Moments
-from forecasting.readings.zones import DAY, HOUR, MINUTE, SECOND, WEEK, Ints, to_wall
-
-Mask = NDArray[np.bool_]
+from forecasting.readings.zones import DAY, HOUR, MINUTE, SECOND, WEEK, Ints, Mask, to_wall
 
 _USUAL_STEPS = np.array(
     [n * 1000 for n in (1, 2, 5, 10, 20, 50, 100, 200, 250, 500)]

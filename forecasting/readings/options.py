@@ -15,15 +15,11 @@ class ReadOptions(BaseModel):
     missing_values: tuple[str, ...] = Field(
         default=(), description="numbers or words that stand for a missing reading, such as -200"
     )
-    timezone: str | None = Field(
-        default=None, description="the IANA zone of the times, such as Europe/Berlin"
-    )
+    timezone: str | None = Field(default=None, description="the IANA zone of the times, such as Europe/Berlin")
     hour_ending: bool = Field(
         default=False, description="each time marks the end of its interval, as in 01:00 to 24:00"
     )
-    freq: str | None = Field(
-        default=None, description="the step between rows, such as 15min, h, D, B, W-MON, MS or ME"
-    )
+    freq: str | None = Field(default=None, description="the step between rows, such as 15min, h, D, B, W-MON, MS or ME")
     aggregate: Literal["mean", "sum", "last"] | None = Field(
         default=None, description="how to combine the readings that fall in one step"
     )

@@ -41,12 +41,7 @@ def place(
 
     found = _fit(Sample(moments, apart), grid, options, describe, notes)
     values, first = fill_rows(records, found.positions, moments.instants, options, max_cells, describe, notes)
-    if (
-        grid is None
-        and stamps.offsets is not None
-        and is_fixed(moments.zone or "")
-        and np.ptp(stamps.offsets)
-    ):
+    if grid is None and stamps.offsets is not None and is_fixed(moments.zone or "") and np.ptp(stamps.offsets):
         notes.append(
             f"The UTC offset varies, so times are given at the newest, {moments.zone}. "
             "With --timezone, forecasts follow the clock changes."
@@ -119,8 +114,6 @@ def _bin(rule: TimeGrid, sample: Sample) -> Fit:
     grid = rule if rule.timezone else fitting.in_callers_zone(rule, sample.moments)
     found = fitting.fit(grid, sample)
     # Times that are all on the grid already name their rows, as a forecast's do when they are sent back.
-    positions: Ints = (
-        grid.containing(fitting.clock_of(grid, sample.moments)) if found.moved else found.positions
-    )
+    positions: Ints = grid.containing(fitting.clock_of(grid, sample.moments)) if found.moved else found.positions
     density = fitting.density(positions, sample.apart & (np.diff(positions) != 0))
     return Fit(grid, positions, 0, found.misfits[:0], density)

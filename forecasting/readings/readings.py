@@ -30,6 +30,4 @@ class Readings:
 
 def check_size(rows: int, columns: int, max_cells: int, what: str = "the table") -> None:
     if rows * columns > max_cells:
-        raise TooLargeError(
-            f"At most {max_cells:,} cells can be read, but {what} has {rows:,} rows of {columns:,}."
-        )
+        raise TooLargeError(f"At most {max_cells:,} cells can be read, but {what} has {rows:,} rows of {columns:,}.")

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from forecasting.errors import InputError
-from forecasting.readings.fitting import Mask
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import Floats, check_size
 from forecasting.readings.wording import count, quote
-from forecasting.readings.zones import Ints
+from forecasting.readings.zones import Ints, Mask
 
 
 class Records(NamedTuple):
@@ -82,9 +81,7 @@ def _refuse_stray(taken: Ints, positions: Ints, describe: Callable[[int], str]) 
     gap, after = int(taken[before] - taken[before - 1]), len(taken) - before
     few = min(before, after) <= max(2, len(taken) // 100)
     if gap > (max(len(taken), 100) if few else max(20 * len(taken), 10_000)):
-        ends = [
-            describe(int((positions == position).argmax())) for position in taken[before - 1 : before + 1]
-        ]
+        ends = [describe(int((positions == position).argmax())) for position in taken[before - 1 : before + 1]]
         stray, nearest = ends if before < after else ends[::-1]
         raise InputError(
             f"{stray} is {gap:,} steps from the other readings, the nearest of which is {nearest}. "
@@ -92,9 +89,7 @@ def _refuse_stray(taken: Ints, positions: Ints, describe: Callable[[int], str]) 
         )
 
 
-def _without_repeats(
-    records: Records, times: Ints, aggregating: bool, describe: Callable[[int], str]
-) -> Mask | None:
+def _without_repeats(records: Records, times: Ints, aggregating: bool, describe: Callable[[int], str]) -> Mask | None:
     repeats = records.repeats(times)
     if not repeats.any():
         return None

@@ -40,7 +40,7 @@ def place_readings(
     options: ReadOptions = NO_OPTIONS,
     max_cells: int = MAX_CELLS,
 ) -> Readings:
-    """Gives finite or NaN `values` their times: one for each row, or that of the last. They are not altered."""
+    """Gives finite or NaN `values` their times: one for each row, or that of the last row alone."""
     check_size(len(values), len(series), max_cells, "the window")
     values = without_sentinels(np.ascontiguousarray(values, dtype=np.float64), options.missing_values)
     if timezone is not None:
@@ -59,12 +59,8 @@ def place_readings(
     if end is None:
         return Readings(values, names, None, (), True, options)
     if grid is None:
-        raise InputError(
-            "`end` needs the model's step, but this model was trained without times. Send `timestamps`."
-        )
+        raise InputError("`end` needs the model's step, but this model was trained without times. Send `timestamps`.")
     # Only the time is placed, so the one record needs no values.
-    last = place(
-        Records(np.empty((1, 0)), ()), parse_iso([end], lambda _: "end"), zone, grid, options, max_cells
-    )
+    last = place(Records(np.empty((1, 0)), ()), parse_iso([end], lambda _: "end"), zone, grid, options, max_cells)
     assert last.timeline is not None
     return Readings(values, names, last.timeline.span(1 - len(values), 1), last.notes, True, options)

@@ -14,6 +14,7 @@ from forecasting.errors import InputError
 from forecasting.readings.wording import quote
 
 Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -39,9 +40,7 @@ def find_zone(zone: str) -> tzinfo:
             return datetime.strptime(zone.replace("UTC", "Z"), "%z").tzinfo or UTC
         return ZoneInfo(zone)
     except (KeyError, ValueError, OSError, TypeError):
-        raise InputError(
-            f"The timezone must be an IANA name such as Europe/Berlin, but it is {quote(zone)}."
-        ) from None
+        raise InputError(f"The timezone must be an IANA name such as Europe/Berlin, but it is {quote(zone)}.") from None
 
 
 @lru_cache(maxsize=1024)

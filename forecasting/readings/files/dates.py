@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, time
-from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,12 +16,13 @@ from forecasting.readings.stamps import Stamps, microseconds, mixed_offsets
 from forecasting.readings.wording import quote
 from forecasting.readings.zones import HOUR, MINUTE, SECOND, Ints
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTH = "(?:sept|{})".format("|".join(f"{name}|{name[:3]}" for name in _MONTH_NAMES.split()))
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
+_DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)"
 _DATE = (
-    r"\d{4}[-/.年] ?\d\d?[-/.月] ?\d\d?日?|\d\d?[-/.] ?\d\d?[-/.] ?(?:\d{4}|\d\d)"
-    rf"|(?:\d\d?(?:st|nd|rd|th)?[-/. ]*)?{_MONTH}[a-z]*[-/., ]*(?:\d\d?(?:st|nd|rd|th)?[-/., ]+)?(?:\d{{4}}|\d\d)"
-    rf"|\d{{4}}[-/ ]{_MONTH}[a-z]*(?:[-/ ]\d\d?)?"
+    rf"\d{{4}}[-/.年] ?\d\d?[-/.月] ?\d\d?日?|\d\d?[-/.] ?\d\d?[-/.] ?{_YEAR}"
+    rf"|(?:{_DAY}[-/. ]*)?{_MONTH}[-/., ]*(?:{_DAY}[-/., ]+)?{_YEAR}|\d{{4}}[-/ ]{_MONTH}(?:[-/ ]\d\d?)?"
     r"|\d{4}[-/m]\d\d?|\d\d?[-/]\d{4}|\d{4}[- ]?(?:q[1-4]|w\d\d?)|q[1-4][-/ ]?\d{4}"
 )
 CLOCK = r"\d\d?(?:[:.h]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?)? ?(?:[ap]\.?m\.?)?"
@@ -31,7 +32,7 @@ _PARTS = (
     rf"^(?:{_WEEKDAY}[., ]+)?(?P<date>{_DATE}|\d{{8}}|\d{{6}}|\d{{4}})"
     rf"(?:[t_:, ]+(?P<clock>{CLOCK}|\d{{4}}|\d{{6}}))? ?(?P<zone>{_ZONE})$"
 )
-DATE_LIKE = re.compile(rf"(?:{_WEEKDAY}[., ]+)?(?:{_DATE})(?:[t_:, ]+\d.*|z)?|\d{{8}}[t ]\d.*", re.I)
+DATE_LIKE = re.compile(rf"(?:{_WEEKDAY}[., ]+)?(?:{_DATE})(?:(?:,? +|[t_:])\d.*|z)?|\d{{8}}[t ]\d.*", re.I)
 
 _PLAIN = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%Y %b %d")
 _PERIODS = ("%Y %m", "%m %Y", "%b %Y", "%Y %b", "%b %y", "%G w %V %u")
@@ -44,30 +45,24 @@ _ORDERS = {
 }
 
 
-class Dates(NamedTuple):
-    stamps: Stamps
-    order: str | None = None
-    """The format that says whether the day or the month came first, if that arose."""
-
-
 class _Unreadable(Exception):
     def __init__(self, row: int) -> None:
         self.row = row
 
 
-def read_dates(cells: pa.Array, where: Callable[[int], str], options: ReadOptions) -> Dates:
-    """`cells` are trimmed text without nulls."""
+def read_dates(cells: pa.Array, where: Callable[[int], str], options: ReadOptions) -> tuple[Stamps, str | None]:
+    """The stamps of trimmed text without nulls, and the order of day and month if that arose."""
     if options.date_format and (wall := _exactly(cells, options.date_format)) is not None:
-        return Dates(Stamps(wall, None, where))
+        return Stamps(wall, None, where), None
     with suppress(pa.ArrowInvalid):
-        return Dates(Stamps(cells.cast(pa.timestamp("us")).to_numpy().view(np.int64), None, where))
+        return Stamps(cells.cast(pa.timestamp("us")).to_numpy().view(np.int64), None, where), None
     try:
         parts = pc.extract_regex(pc.utf8_lower(pc.replace_substring(cells, "\u202f", " ")), _PARTS)
         if parts.null_count:
             raise _Unreadable(pc.index(parts.is_null(), True).as_py())
         days, order = _days(parts.field("date"), where, options)
         wall = days + _each(parts.field("clock"), _clock)
-        return Dates(Stamps(wall, _offsets(parts.field("zone"), where), where), order)
+        return Stamps(wall, _offsets(parts.field("zone"), where), where), order
     except _Unreadable as error:
         expected = (
             f"match {quote(options.date_format)}"
@@ -83,8 +78,6 @@ def read_dates(cells: pa.Array, where: Callable[[int], str], options: ReadOption
 def _exactly(cells: pa.Array, date_format: str) -> Ints | None:
     if "%" not in date_format or "%z" in date_format.lower():
         return None
-    import pandas as pd
-
     try:
         times = pd.to_datetime(cells.to_numpy(zero_copy_only=False), format=date_format)
     except (ValueError, re.error):
@@ -125,16 +118,14 @@ def _days(cells: pa.Array, where: Callable[[int], str], options: ReadOptions) ->
         row = int(differs.argmax())
         raise InputError(
             f"Dates such as {quote(cells[row].as_py())} ({where(row)}) can be read day first or month "
-            f"first, and no other date settles it. Give --date-format {DAY_FIRST} or --date-format {MONTH_FIRST}."
+            f"first, and no other date settles it. Give --date-format {DAY_FIRST} or {MONTH_FIRST}."
         )
     return days, order
 
 
 def _order_of(date_format: str) -> str | None:
     fields = "".join(re.findall("%-?([dmyY])", date_format)).lower()
-    return {"dmy": DAY_FIRST, "mdy": MONTH_FIRST, "ymd": _YEAR_FIRST if "%y" in date_format else None}.get(
-        fields
-    )
+    return {"dmy": DAY_FIRST, "mdy": MONTH_FIRST, "ymd": _YEAR_FIRST if "%y" in date_format else None}.get(fields)
 
 
 def _day_parser(order: str) -> Callable[[str], int]:
@@ -144,7 +135,7 @@ def _day_parser(order: str) -> Callable[[str], int]:
         if text.isdigit():
             return microseconds(datetime.strptime(text, _DIGITS[len(text)]))
         text = re.sub(r"q(\d)", lambda quarter: f" {3 * int(quarter[1]) - 2} ", text)
-        words = " ".join(re.findall(rf"\d+|{_MONTH}|w", text)) + (" 1" if "w" in text else "")
+        words = " ".join(re.findall(r"\d+|[a-z]{3}(?<![a-z]{4})|w", text)) + (" 1" if "w" in text else "")
         for index, date_format in enumerate(formats):
             with suppress(ValueError):
                 day = datetime.strptime(words, date_format)

@@ -12,8 +12,9 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from forecasting.errors import InputError, TooLargeError
-from forecasting.readings.files.layout import HEAD_ROWS, Kind, find_layout, kind_of, tidy
+from forecasting.readings.files.layout import HEAD_ROWS, Kind, find_layout, kind_of
 from forecasting.readings.files.table import Table
+from forecasting.readings.files.tidying import tidy
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import check_size
 from forecasting.readings.wording import count, quote
@@ -53,6 +54,8 @@ def read_delimited(data: bytes, options: ReadOptions, max_cells: int) -> Table:
         table.notes.append(
             f"Took as missing the absent cells of {count(len(short), 'short row')}, first row {short[0]}."
         )
+    if not layout.dated and len(gaps := np.flatnonzero(np.diff(lines) > 1)):
+        table.notes.append(f"Skipped empty lines among the readings, starting at row {lines[gaps[0]] + 1}.")
     if encoding and not encoding.startswith("utf") and not options.encoding:
         table.notes.append("Read the text as Windows-1252; if names look wrong, give --encoding.")
     return table
@@ -61,9 +64,7 @@ def read_delimited(data: bytes, options: ReadOptions, max_cells: int) -> Table:
 def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
     # Readings hold too few letters to tell one legacy code page from another, so only one is offered.
     offered = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", encoding or "cp1252"]
-    text = charset_normalizer.from_bytes(
-        data, cp_isolation=offered, threshold=1, preemptive_behaviour=False
-    ).best()
+    text = charset_normalizer.from_bytes(data, cp_isolation=offered, threshold=1, preemptive_behaviour=False).best()
     if text is None:
         raise InputError(
             f"The file must be Unicode or {quote(encoding or 'Windows-1252')} text, gzip, Parquet or xlsx, "
@@ -97,11 +98,12 @@ def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]
 def _separator(head: list[str]) -> str:
     """The one that cuts the lines into the most cells that look like numbers or dates."""
     filled = [line.strip("\r\n") for line in head if line.strip()]
+    # One column of numbers such as 1,5 under one name is not two columns.
     if len(filled) > 1 and "," not in filled[0] and kind_of(filled[0]) is Kind.WORD:
-        one_number = re.compile(r"-?[\d.]+(,\d+)?")
-        if all(one_number.fullmatch(line) for line in filled[1:]):
+        lone = all(re.fullmatch(r"-?\d+([. ]\d{3})*(,\d+)?", line) for line in filled[1:])
+        if lone and any("," in line for line in filled):
             return ";"
-    sample = [line[:300] for line in filled[-16:]]
+    sample = [line[:300].strip(" ") for line in filled[-16:]]
 
     def share_of_values(separator: str) -> float:
         rows = [row for line in sample for row in _split([line], separator)[0] if len(row) > 1]
@@ -112,7 +114,7 @@ def _separator(head: list[str]) -> str:
     shares = {mark: share_of_values(mark) for mark in _SEPARATORS if any(mark in line for line in sample)}
     if any(shares.values()):
         return max(shares, key=shares.__getitem__)
-    return " " if sample and kind_of(sample[-1]) is Kind.WORD and share_of_values(" ") else ","
+    return " " if share_of_values(" ") else ","
 
 
 def _cells(body: pa.Buffer, separator: str, width: int, lines: Ints) -> tuple[list[pa.ChunkedArray], Ints]:

@@ -13,8 +13,9 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from forecasting.errors import InputError, TooLargeError
 from forecasting.readings.files.delimited import read_delimited
-from forecasting.readings.files.layout import HEAD_ROWS, find_layout, tidy
+from forecasting.readings.files.layout import HEAD_ROWS, find_layout
 from forecasting.readings.files.table import Table, choose
+from forecasting.readings.files.tidying import tidy
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import check_size
 from forecasting.readings.wording import quote
@@ -81,7 +82,7 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _read_workbook(data: bytes, options: ReadOptions, max_cells: int) -> Table:
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
     names = book.sheet_names
     chosen = choose([options.sheet], names, options, "sheet") if options.sheet else []
     for index in chosen or range(len(names)):

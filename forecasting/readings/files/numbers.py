@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from forecasting.errors import InputError
 from forecasting.readings.files.table import Table
-from forecasting.readings.fitting import Mask
 from forecasting.readings.missing import MISSING_WORDS, without_sentinels
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import Floats
 from forecasting.readings.wording import quote
+from forecasting.readings.zones import Mask
 
 Decimal = Literal["point", "comma"]
 
@@ -29,7 +29,9 @@ _BLOCK_CELLS = 2**20
 
 
 def _spelling(mark: str, grouping: str) -> str:
-    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{grouping}{_SPACES}]\d{{3}})+|[1-9]\d?(?:[{grouping}]\d\d)+[{grouping}]\d{{3}}"
+    in_threes = rf"[1-9]\d{{0,2}}(?:[{grouping}{_SPACES}]\d{{3}})+"
+    in_lakhs = rf"[1-9]\d?(?:[{grouping}]\d\d)+[{grouping}]\d{{3}}"
+    whole = rf"\d+|{in_threes}|{in_lakhs}"
     return rf"^[-+]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?$"
 
 
