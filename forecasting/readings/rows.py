@@ -53,7 +53,8 @@ def fill_rows(
     if records.ids is None and not np.count_nonzero(positions[1:] - positions[:-1] != 1):
         return records.values, int(positions[0])
 
-    taken = np.unique(positions)
+    taken = np.sort(positions)
+    taken = taken[np.append(True, taken[1:] != taken[:-1])]
     first, rows = int(taken[0]), int(taken[-1] - taken[0]) + 1
     _refuse_stray(taken, positions, describe)
     check_size(rows, len(records.series), max_cells, "with its gaps the table")

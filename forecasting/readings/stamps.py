@@ -1,7 +1,8 @@
 """Timestamps as they were written, and the instants that they stand for."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from contextlib import suppress
+from datetime import datetime
 from operator import sub
 from typing import NamedTuple
 
@@ -21,7 +22,6 @@ from forecasting.readings.zones import (
 )
 
 _EPOCH = datetime(1970, 1, 1)
-_NO_OFFSET = timedelta()
 
 
 class Stamps(NamedTuple):
@@ -60,28 +60,44 @@ def mixed_offsets(place: str) -> InputError:
 
 
 def parse_iso(texts: Sequence[str], where: Callable[[int], str]) -> Stamps:
+    with suppress(ValueError, TypeError):
+        if evenly_spaced := _parse_evenly_spaced(texts, where):
+            return evenly_spaced
     times: list[datetime] = []
     try:
         times.extend(map(datetime.fromisoformat, texts))
-        steps = list(map(sub, times[1:], times))
     except ValueError:
         raise InputError(
             "Times must be ISO 8601, such as 2027-01-02T12:00:00+01:00, "
             f"but {where(len(times))} is {quote(texts[len(times)])}."
         ) from None
-    except TypeError:
-        naive = [time.tzinfo is None for time in times]
-        raise mixed_offsets(where(naive.index(not naive[0]))) from None
-
-    offset = times[0].utcoffset()
-    if steps and steps.count(steps[0]) == len(steps) and times[-1].utcoffset() == offset:
-        # Evenly spaced, as nearly every request is: the first time and the step give all the others.
-        wall = np.arange(len(times)) * (steps[0] // MICROSECOND) + microseconds(times[0])
-        return Stamps(wall, None if offset is None else np.full(len(times), offset // MICROSECOND), where)
     wall = np.array([microseconds(time) for time in times])
-    if offset is None:
+    offsets = [time.utcoffset() for time in times]
+    naive = [offset is None for offset in offsets]
+    if all(naive):
         return Stamps(wall, None, where)
-    return Stamps(wall, np.array([(time.utcoffset() or _NO_OFFSET) // MICROSECOND for time in times]), where)
+    if any(naive):
+        raise mixed_offsets(where(naive.index(not naive[0])))
+    return Stamps(wall, np.array([offset // MICROSECOND if offset else 0 for offset in offsets]), where)
+
+
+def _parse_evenly_spaced(texts: Sequence[str], where: Callable[[int], str]) -> Stamps | None:
+    """Nearly every request has one step and one offset, so that its first time gives all the others."""
+    first = datetime.fromisoformat(texts[0])
+    offset = first.utcoffset()
+    if offset is not None:
+        # Times without an offset are several times quicker to parse and subtract.
+        suffix = texts[0][max(map(texts[0].rfind, "+-Z")) :]
+        *bare, rest = "\n".join([*texts, ""]).split(suffix + "\n")
+        if rest or len(bare) != len(texts):
+            return None
+        texts = bare
+    times = list(map(datetime.fromisoformat, texts))
+    steps = list(map(sub, times[1:], times))
+    if not steps or steps.count(steps[0]) < len(steps) or times[0].tzinfo:
+        return None
+    wall = np.arange(len(times)) * (steps[0] // MICROSECOND) + microseconds(first)
+    return Stamps(wall, None if offset is None else np.full(len(times), offset // MICROSECOND), where)
 
 
 def resolve(stamps: Stamps, zone: str | None, hour_ending: bool, ids: Ints | None = None) -> Moments:
@@ -117,16 +133,17 @@ def _localize(stamps: Stamps, zone: str, hour_ending: bool, ids: Ints | None) ->
     for index in repeated.tolist():
         night = int(second[index] - first[index] + wall[index] + DAY // 4) // DAY
         nights.setdefault((0 if ids is None else int(ids[index]), night), []).append(index)
-    earliest = int(wall.min())
+    earliest, newest = int(wall.min()), int(wall.max())
     for indices in nights.values():
-        later = np.compress(_second_pass(wall[indices].tolist(), earliest), indices)
+        later = np.compress(_second_pass(wall[indices].tolist(), earliest, newest), indices)
         first[later] = second[later]
     return first + hour_ending
 
 
-def _second_pass(times: list[int], earliest: int) -> list[bool]:
+def _second_pass(times: list[int], earliest: int, newest: int) -> list[bool]:
     """Which times of a repeated hour, in the order given, came after the clocks went back."""
-    if times[0] == earliest and times == sorted(set(times)):
+    # Readings that start in the hour and run straight on out of it started in its second pass.
+    if times[0] == earliest and times[-1] < newest and times == sorted(set(times)):
         return [True] * len(times)
     last_index = {time: index for index, time in enumerate(times)}
     seen: set[int] = set()

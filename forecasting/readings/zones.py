@@ -26,7 +26,7 @@ MICROSECOND = timedelta(microseconds=1)
 # No zone changes its clocks twice within this time.
 _QUIET = 6 * DAY
 # The years that `datetime` can hold, less a margin for the offset.
-_EARLIEST, _LATEST = -719_160 * DAY, 2_932_894 * DAY
+EARLIEST, LATEST = -719_160 * DAY, 2_932_894 * DAY
 
 
 def is_fixed(zone: str) -> bool:
@@ -49,7 +49,7 @@ def offset_text(offset: int) -> str:
 
 
 def offset_at(instant: int, zone: str) -> int:
-    seconds = min(max(instant, _EARLIEST), _LATEST) // SECOND
+    seconds = min(max(instant, EARLIEST), LATEST) // SECOND
     offset = datetime.fromtimestamp(seconds, find_zone(zone)).utcoffset()
     return offset // MICROSECOND if offset else 0
 

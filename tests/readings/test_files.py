@@ -74,6 +74,9 @@ SAVED = {
     "comments": lines("# by the meter, daily", HEADER, ROWS[0], "# restarted", *ROWS[1:]),
     "joined files": lines(HEADER, ROWS[0], HEADER, *ROWS[1:]),
     "saved index": lines("," + HEADER, *(f"{n},{row}" for n, row in enumerate(ROWS))),
+    "row names from R": lines(HEADER, *(f"{n},{row}" for n, row in enumerate(ROWS, 1))),
+    "wider preamble": "lat,lon,height,offset,a,b\n47.4,8.5,408,0,1,2\n\n" + CLEAN,
+    "text among decimal commas": lines(*(f"x;y;{row}" for row in EUROPEAN.splitlines())).replace("x;y", "p;q", 1),
     "text column": lines(HEADER + ",remark", *(row + ',"fine; dry, 3 hours"' for row in ROWS)),
     "newest first": lines(HEADER, *ROWS[::-1]),
     "exact repeat": lines(HEADER, *ROWS, ROWS[1]),
@@ -131,6 +134,11 @@ def test_other_ways_to_give_the_time(text, freq, start):
     assert_array_equal(readings.values[:, 0], np.arange(text.count("\n") - 1))
 
 
+def test_a_clock_column_beside_decimal_commas():
+    readings = read("Datum;Uhrzeit;Wert\n13.01.2024;00:15;1,5\n13.01.2024;00:30;2,5\n")
+    assert (readings.values.tolist(), readings.timeline.iso()[0]) == ([[1.5], [2.5]], "2024-01-13T00:15:00")
+
+
 def test_day_and_month_are_asked_for_when_both_fit():
     text = dated("01/02/2024", "01/03/2024", "01/04/2024")
     with pytest.raises(InputError, match=r"'01/02/2024' \(row 2.*--date-format"):
@@ -153,6 +161,7 @@ def test_a_date_format_may_leave_out_the_time_or_be_unusual():
         ("Title\n\n" + CLEAN.replace("\n2024-01-14,7.25", "\n\n2024-01-14,x"), {}, "row 7, column 'Zürich'"),
         ("a,b\nERR,2\n3,4\n5,6\n", {}, "row 2, column 'a' is 'ERR'"),
         ("1.5,ERR\n3.5,4\n5.5,6\n", {}, "row 1, column 'column_2' is 'ERR'"),
+        ("date,a\n2024-01-01,1,5\n2024-01-02,2,5\n", {}, "2 cells.*row 2 has 3"),
         (CLEAN.replace("7.25", "inf"), {}, "finite.*row 4"),
         (CLEAN.replace("7.25", "7,25"), {}, "3 cells.*row 4 has 4"),
         (EUROPEAN.replace(";4", ";4.5"), {}, "row 3, column 'south' is '4.5'"),
@@ -196,7 +205,7 @@ def test_flags_choose_columns_and_missing_values():
         ("NA,NA\n1,2\n3,4\n", ("column_1", "column_2"), [[NAN, NAN], [1, 2], [3, 4]]),
         ("1,5;2,5\n3,5;4,5\n", ("column_1", "column_2"), [[1.5, 2.5], [3.5, 4.5]]),
         ("load\n1,5\n2\n", ("load",), [[1.5], [2]]),
-        ("a,b\n,\n1,2\n,\n\n3,4\n,\n", ("a", "b"), [[NAN, NAN], [1, 2], [NAN, NAN], [3, 4]]),
+        ("a,b\n,\n1,2\n,\n\n  \n3,4\n,\n", ("a", "b"), [[NAN, NAN], [1, 2], [NAN, NAN], [3, 4]]),
         ("0,1\n1.5,2.5\n3.5,4.5\n", ("0", "1"), [[1.5, 2.5], [3.5, 4.5]]),
         (",a\n0,5\n1,6\n", ("a",), [[5], [6]]),
         ("step,a\n4,7\n1,5\n2,6\n", ("a",), [[5], [6], [NAN], [7]]),

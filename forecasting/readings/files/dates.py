@@ -30,7 +30,7 @@ _ZONE = r"(?:utc|gmt)?(?:[-+]\d\d(?::?\d\d)?)?|[a-z]{1,5}"
 # The digits-only forms are dates only in a column that is already known to hold times.
 _PARTS = (
     rf"^(?:{_WEEKDAY}[., ]+)?(?P<date>{_DATE}|\d{{8}}|\d{{6}}|\d{{4}})"
-    rf"(?:[t_:, ]+(?P<clock>{CLOCK}|\d{{4}}|\d{{6}}))? ?(?P<zone>{_ZONE})$"
+    rf"(?:[t_:, ]+(?P<clock>{CLOCK}|\d{{4}}|\d{{6}}))? ?(?P<zone>{_ZONE})(?: \(?[a-z]+\)?)?$"
 )
 DATE_LIKE = re.compile(rf"(?:{_WEEKDAY}[., ]+)?(?:{_DATE})(?:(?:,? +|[t_:])\d.*|z)?|\d{{8}}[t ]\d.*", re.I)
 

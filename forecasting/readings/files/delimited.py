@@ -1,5 +1,6 @@
 """Text with separators, split into cells by Arrow."""
 
+import codecs
 import csv
 import io
 import re
@@ -44,13 +45,12 @@ def read_delimited(data: bytes, options: ReadOptions, max_cells: int) -> Table:
     if layout is None:
         found = f"it begins {quote(head[0].strip())} and has none" if head else "it is empty"
         raise InputError(f"The file must have rows of numbers, but {found}.")
-    file = io.BytesIO(data)
-    skipped = sum(map(len, islice(file, starts[layout.start])))
-    numbered = enumerate(file, starts[layout.start] + 1)
-    lines = np.fromiter((number for number, line in numbered if line[0] not in b"\r\n"), np.int64)
+    skipped = sum(map(len, islice(io.BytesIO(data), starts[layout.start])))
+    lines = _filled_lines(data, starts[layout.start])
+    check_size(len(lines), len(layout.names) - 1, 2 * max_cells)
     columns, short = _cells(pa.py_buffer(data)[skipped:], separator, len(layout.names), lines)
     table = tidy(layout, columns, np.resize(lines, len(columns[0])), separator)
-    if len(short := np.intersect1d(short, table.lines)):
+    if len(short := short[np.isin(short, table.lines)]):
         table.notes.append(
             f"Took as missing the absent cells of {count(len(short), 'short row')}, first row {short[0]}."
         )
@@ -79,6 +79,14 @@ def _head(data: bytes) -> list[str]:
     return [line.decode(errors="replace") for line in islice(io.BytesIO(data), HEAD_ROWS)]
 
 
+def _filled_lines(data: bytes, start: int) -> Ints:
+    """The numbers of the lines after the first `start`, less the empty ones, which Arrow skips."""
+    if b"\n\n" not in data and b"\n\r" not in data:
+        return np.arange(start, data.count(b"\n") + (not data.endswith(b"\n"))) + 1
+    numbered = islice(enumerate(io.BytesIO(data), 1), start, None)
+    return np.fromiter((number for number, line in numbered if line[0] not in b"\r\n"), np.int64)
+
+
 def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
     """The rows, and the line on which each starts: a quoted cell may hold line ends."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -96,7 +104,7 @@ def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]
 
 
 def _separator(head: list[str]) -> str:
-    """The one that cuts the lines into the most cells that look like numbers or dates."""
+    """The one that leaves the most of the text in cells that look like numbers or dates."""
     filled = [line.strip("\r\n") for line in head if line.strip()]
     # One column of numbers such as 1,5 under one name is not two columns.
     if len(filled) > 1 and "," not in filled[0] and kind_of(filled[0]) is Kind.WORD:
@@ -107,9 +115,9 @@ def _separator(head: list[str]) -> str:
 
     def share_of_values(separator: str) -> float:
         rows = [row for line in sample for row in _split([line], separator)[0] if len(row) > 1]
-        kinds = [kind_of(cell) for row in rows for cell in row[:8] if cell]
-        values = kinds.count(Kind.NUMBER) + kinds.count(Kind.DATE)
-        return values / len(kinds) if kinds and 3 * len(rows) >= len(sample) else 0
+        cells = [cell for row in rows for cell in row[:8]]
+        values = "".join(cell for cell in cells if kind_of(cell) in (Kind.NUMBER, Kind.DATE))
+        return len(values) / len("".join(cells)) if values and 3 * len(rows) >= len(sample) else 0
 
     shares = {mark: share_of_values(mark) for mark in _SEPARATORS if any(mark in line for line in sample)}
     if any(shares.values()):
@@ -125,30 +133,35 @@ def _cells(body: pa.Buffer, separator: str, width: int, lines: Ints) -> tuple[li
         uneven[row.number - 1] = row.text
         return "skip"
 
-    names = list(map(str, range(width)))
-    table = arrow_csv.read_csv(
-        body,
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
-        arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=set_aside),
-        arrow_csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
-        ),
-    )
+    def parse(text: pa.Buffer) -> pa.Table:
+        names = list(map(str, range(width)))
+        return arrow_csv.read_csv(
+            text,
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=set_aside),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+            ),
+        )
+
+    table = parse(body)
     lines = np.resize(lines, table.num_rows + len(uneven))
     if not uneven:
         return table.columns, lines[:0]
-    rows, short = [], []
-    for index, text in uneven.items():
-        cells = _split([text], separator)[0][0]
-        if any(map(str.strip, cells[width:])) and not text.startswith("#"):
-            if any(kind_of(cell) is not Kind.WORD for cell in cells[:width]):
-                raise InputError(
-                    f"Rows must have {count(width, 'cell')}, like the header, but row {lines[index]} has "
-                    f"{len(cells):,}: {quote(text)}. A cell that holds {separator!r} must be in quotes."
-                )
-        elif len(cells) < width:
+    indices, short, evened = list(uneven), [], io.BytesIO()
+    writer = csv.writer(codecs.getwriter("utf-8")(evened), delimiter=separator)
+    for index in indices:
+        text = uneven.pop(index)
+        cells = _split([text], separator)[0][0] if text.strip() else [text]
+        overflows = any(map(str.strip, cells[width:])) and not text.startswith("#")
+        if overflows and any(kind_of(cell) is not Kind.WORD for cell in cells[:width]):
+            raise InputError(
+                f"Rows must have {count(width, 'cell')}, like the first, but row {lines[index]} has "
+                f"{len(cells):,}: {quote(text)}. A cell that holds {separator!r} must be in quotes."
+            )
+        if len(cells) < width:
             short.append(index)
-        rows.append([cell or None for cell in cells[:width]] + [None] * (width - len(cells)))
-    padded = pa.table([pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)], names)
-    places = np.append(np.delete(np.arange(len(lines)), list(uneven)), list(uneven))
-    return pa.concat_tables([table, padded]).take(places.argsort()).columns, lines[short]
+        writer.writerow(cells[:width] + [""] * (width - len(cells)))
+    places = np.append(np.delete(np.arange(len(lines)), indices), indices)
+    table = pa.concat_tables([table, parse(pa.py_buffer(evened.getvalue()))])
+    return table.take(places.argsort()).columns, lines[short]

@@ -7,6 +7,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
@@ -41,14 +42,14 @@ def open_table(source: Path | bytes, options: ReadOptions, max_cells: int) -> Ta
     except (
         OSError,
         EOFError,
-        UnicodeError,
+        ValueError,
         zlib.error,
         zipfile.BadZipFile,
         pa.ArrowException,
         CalamineError,
     ) as error:
         name = quote(source.name) if isinstance(source, Path) else "the body"
-        reason = getattr(error, "strerror", None) or str(error)[:100]
+        reason = getattr(error, "strerror", None) or quote(error)
         raise InputError(f"Cannot read {name} as CSV, gzip, Parquet or xlsx: {reason}.") from None
 
 
@@ -65,15 +66,20 @@ def _read_parquet(data: bytes, max_cells: int) -> Table:
     file = pq.ParquetFile(pa.BufferReader(data))
     check_size(file.metadata.num_rows, file.metadata.num_columns - 1, max_cells)
     table = file.read()
+    table.validate(full=True)
+    saved = (table.schema.pandas_metadata or {}).get("columns", [])
+    dtypes = {column.get("field_name"): column.get("numpy_type") or "" for column in saved}
     names = ["" if name.startswith("__index_level_") else name.strip() for name in table.column_names]
-    return Table(names, [_plain(column) for column in table.columns], np.arange(table.num_rows) + 1)
+    columns = [_plain(table[index], dtypes.get(name, "")) for index, name in enumerate(table.column_names)]
+    return Table(names, columns, np.arange(table.num_rows) + 1)
 
 
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _plain(column: pa.ChunkedArray, pandas_dtype: str) -> pa.ChunkedArray:
     """Leaves numbers and timestamps as they are, and makes text of the rest."""
     kind = column.type
-    if getattr(kind, "extension_name", None) == "pandas.period":
-        return pa.chunked_array([pa.array(pa.table({"a": column}).to_pandas()["a"].dt.start_time)])
+    if pandas_dtype.startswith("period["):
+        periods = pd.PeriodIndex.from_ordinals(column.cast(pa.int64()).to_numpy(), freq=pandas_dtype[7:-1])
+        return pa.chunked_array([periods.to_timestamp()])
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_timestamp(kind):
         return column
     if pa.types.is_nested(kind):
@@ -82,11 +88,11 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _read_workbook(data: bytes, options: ReadOptions, max_cells: int) -> Table:
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     names = book.sheet_names
     chosen = choose([options.sheet], names, options, "sheet") if options.sheet else []
     for index in chosen or range(len(names)):
-        sheet = book.get_sheet_by_index(index)
+        sheet = book.get_sheet_by_index(index, load_merged_cells=False)
         check_size(sheet.height - 1, sheet.width - 1, max_cells)
         rows = [[_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
         if layout := find_layout(rows[:HEAD_ROWS], options):

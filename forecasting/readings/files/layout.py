@@ -46,6 +46,8 @@ def kind_of(cell: str) -> Kind:
 
 def find_layout(rows: list[list[str]], options: ReadOptions) -> Layout | None:
     """None when no row holds a number or a date."""
+    if _lacks_index_name(rows):
+        rows = [["", *rows[0]], *rows[1:]]
     head = _Head(rows, options)
     if not (head.dated or head.numeric):
         return None
@@ -81,7 +83,8 @@ class _Head:
         width = max((len(rows[index]) for index in self.filled), default=0)
         # The columns at both ends are enough to judge a row by, however wide it is.
         self.judged = [column for column in range(width) if column < 16 or column >= width - 4]
-        sample = self.filled[:-30:-1] if len(rows) < HEAD_ROWS else self.filled[:-50:-5]
+        lower_half = self.filled[len(self.filled) // 2 :]
+        sample = lower_half[:: -1 - len(lower_half) // 12]
         typical = max(map(self.kinds, sample), key=_richness, default=[])
         self.numeric = [place for place, kind in enumerate(typical) if kind is Kind.NUMBER]
         self.dated = Kind.DATE in typical
@@ -128,7 +131,9 @@ class _Head:
             cells = self.cells(index)
             # A saved index has no name.
             named = [bool(cells[place]) or (place == 0 and any(cells)) for place in self.numeric]
-            return 2 * sum(named) > len(named) or not named
+            # A header that is too short for its rows is a mistake to report, not a title to skip.
+            too_short = index == first - 1 and len(self.rows[index]) > 1 and all(self.rows[index])
+            return 2 * sum(named) > len(named) or not named or too_short
 
         def score(index: int) -> tuple[bool, int, int, int]:
             cells = dict(zip(self.cells(index), self.kinds(index), strict=True))
@@ -153,7 +158,14 @@ class _Head:
 
 def _richness(kinds: list[Kind]) -> tuple[bool, int]:
     numbers, dates = kinds.count(Kind.NUMBER), kinds.count(Kind.DATE)
-    return 0 < dates <= 3 and numbers > 0 and numbers + dates > kinds.count(Kind.EMPTY), numbers + dates * (dates <= 3)
+    # A row with many dates is the header of a table that lies on its side.
+    return (False, numbers) if dates > 3 else (dates > 0 and numbers > 0, numbers + dates)
+
+
+def _lacks_index_name(rows: list[list[str]]) -> bool:
+    """R numbers the rows from 1 and gives that column no place in the header."""
+    numbered = [row[:1] for row in rows[1:3]] == [["1"], ["2"]]
+    return numbered and len(rows[1]) == len(rows[0]) + 1 > 2 and rows[1][-1] != ""
 
 
 def _names(row: list[str], index: int) -> list[str]:

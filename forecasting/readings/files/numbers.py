@@ -37,6 +37,8 @@ def _spelling(mark: str, grouping: str) -> str:
 
 _SPELLINGS: dict[Decimal, str] = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
 
+_USUAL_MARKS: dict[str | None, Decimal] = {",": "point", ";": "comma"}
+
 
 class Numbers(NamedTuple):
     values: Floats
@@ -69,15 +71,15 @@ def read_numbers(table: Table, columns: list[int], options: ReadOptions, all_num
 
     unusual = []
     for block in blocks:
-        try:
-            store(block, cells_of(block).cast(pa.float64()))
-        except pa.ArrowInvalid:
+        if (plain := _plain(cells_of(block))) is None:
             unusual.append(block)
+        else:
+            store(block, plain)
 
     decimal, text = options.decimal, []
     # In a file with semicolons even 1.234 is in doubt, since that is how much of Europe writes 1234.
     if unusual or table.separator == ";" or decimal == "comma":
-        decimal = _decimal((_bare(cells_of(block)) for block in blocks), table, options)
+        decimal = _decimal(map(cells_of, blocks), table, options)
         for block in blocks if decimal == "comma" else unusual:
             cells = cells_of(block)
             numbers, words = _convert(cells, decimal or "point", options.missing_values)
@@ -96,10 +98,20 @@ def read_numbers(table: Table, columns: list[int], options: ReadOptions, all_num
     return Numbers(values, text, decimal)
 
 
+def _plain(cells: pa.Array) -> pa.Array | None:
+    """The numbers, if all are spelt as programs spell them."""
+    try:
+        # Arrow is slow to fail on many cells, so a few are tried first.
+        cells[:64].cast(pa.float64())
+        return cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
 def _bare(cells: pa.Array) -> pa.Array:
     """Without padding and currency or percent signs, and with a plain minus."""
     cells = pc.utf8_trim(cells, '\t"' + _SYMBOLS + _SPACES)
-    if _any(pc.match_substring_regex(cells, f"^[({_MINUS}]|^-[{_SYMBOLS}]|.-$")):
+    if pc.match_substring_regex(cells, f"^[({_MINUS}]|^-[{_SYMBOLS}]|.-$").true_count:
         around = f"[{_SYMBOLS} ]*"
         negative = rf"^(?:\({around}([\d.,]+){around}\)|[-{_MINUS}]{around}(\d.*)|([\d.,]+)-)$"
         cells = pc.replace_substring_regex(cells, negative, r"-\1\2\3")
@@ -111,7 +123,7 @@ def _decimal(blocks: Iterable[pa.Array], table: Table, options: ReadOptions) -> 
         return options.decimal
     doubtful = ""
     for cells in blocks:
-        marked = cells.filter(pc.match_substring_regex(cells, "[.,]"))
+        marked = _bare(cells.filter(pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ","))))
         point, comma = (pc.match_substring_regex(marked, spelling) for spelling in _SPELLINGS.values())
         only_point, only_comma = pc.and_not(point, comma).true_count, pc.and_not(comma, point).true_count
         if only_comma > only_point:
@@ -124,15 +136,17 @@ def _decimal(blocks: Iterable[pa.Array], table: Table, options: ReadOptions) -> 
             doubtful = both[max(pc.index(pc.match_substring(both, ","), True).as_py(), 0)].as_py()
     if not doubtful or ("." in doubtful and table.separator in (",", None)):
         return "point" if doubtful else None
-    if options.decimal:
-        return options.decimal
-    if "." in doubtful and table.separator != ";":
-        return "point"
-    if "," in doubtful and table.separator in (",", ";"):
-        decimal: Decimal = "point" if table.separator == "," else "comma"
-        meaning = doubtful.replace(",", "" if decimal == "point" else ".")
-        table.notes.append(f"Read numbers such as {doubtful} as {meaning}; if that is wrong, give --decimal.")
-        return decimal
+    # The separator suggests a mark, and so may the training file. They must not disagree.
+    if "." in doubtful:
+        suggested = options.decimal or (None if table.separator == ";" else "point")
+    else:
+        by_separator = _USUAL_MARKS.get(table.separator)
+        disagree = table.separator == ";" and options.decimal == "point"
+        suggested = None if disagree else options.decimal or by_separator
+    if suggested:
+        as_read = _convert(pa.array([doubtful]), suggested, ())[0][0].as_py()
+        table.notes.append(f"Read numbers such as {doubtful} as {as_read:g}; if that is wrong, give --decimal.")
+        return suggested
     raise InputError(
         f"Numbers such as {quote(doubtful)} can be read as fractions or as thousands, and no other number "
         "settles it. Give --decimal point or --decimal comma."
@@ -141,6 +155,12 @@ def _decimal(blocks: Iterable[pa.Array], table: Table, options: ReadOptions) -> 
 
 def _convert(cells: pa.Array, decimal: Decimal, missing_values: tuple[str, ...]) -> tuple[pa.Array, Mask]:
     """The numbers, and which cells are neither a number nor missing."""
+    missing = MISSING_WORDS | {word.strip().lower() for word in missing_values}
+    cells = pc.if_else(pc.is_in(cells, pa.array(missing | set(map(str.upper, missing)))), None, cells)
+    if decimal == "point" or b"." not in _bytes_of(cells):
+        plain = _plain(cells if decimal == "point" else pc.replace_substring(cells, ",", "."))
+        if plain is not None:
+            return plain, np.zeros(len(cells), bool)
     bare = _bare(cells)
     numeric = pc.match_substring_regex(bare, _SPELLINGS[decimal]).fill_null(False)
     digits = pc.if_else(numeric, bare, None)
@@ -150,9 +170,8 @@ def _convert(cells: pa.Array, decimal: Decimal, missing_values: tuple[str, ...])
     if decimal == "comma":
         digits = pc.replace_substring(digits, ",", ".")
     words = pc.and_not(cells.is_valid(), numeric).to_numpy(zero_copy_only=False)
-    missing = pa.array(MISSING_WORDS | {word.strip().lower() for word in missing_values})
     others = pc.utf8_lower(pc.utf8_trim_whitespace(cells.filter(words)))
-    words[words] = ~pc.is_in(others, missing).to_numpy(zero_copy_only=False)
+    words[words] = ~pc.is_in(others, pa.array(missing)).to_numpy(zero_copy_only=False)
     return digits.cast(pa.float64()), words
 
 
@@ -179,7 +198,3 @@ def _not_a_number(table: Table, row: int, column: int) -> InputError:
 
 def _bytes_of(cells: pa.Array) -> bytes:
     return bytes(cells.buffers()[2] or b"")
-
-
-def _any(condition: pa.Array) -> bool:
-    return bool(condition.true_count)

@@ -78,7 +78,7 @@ def _long_columns(table: Table, options: ReadOptions) -> tuple[list[int], list[i
     ids, values = table.chosen(options, "id_column"), table.chosen(options, "value_column")
     names = [name.lower().replace(" ", "_") for name in table.names]
     for id_name, value_name in _LONG_TABLES:
-        if not ids and id_name in names:
+        if not ids and id_name in names and (values or value_name in names):
             ids = [names.index(id_name)]
         if ids and not values and value_name in names:
             values = [names.index(value_name)]

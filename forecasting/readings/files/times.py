@@ -14,9 +14,9 @@ from forecasting.readings.files.table import TIME_NAME, Table, Times
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.stamps import Stamps
 from forecasting.readings.wording import listing
-from forecasting.readings.zones import DAY, is_fixed, offsets_at
+from forecasting.readings.zones import DAY, EARLIEST, LATEST, is_fixed, offsets_at
 
-_CLOCK_LIKE = re.compile(rf"(?=.*(:|\..*\.|m)){CLOCK}( ?[-+a-z].*)?", re.I)
+_CLOCK_LIKE = re.compile(rf"(?=.*(:|\..*\.|[ap]\.?m)){CLOCK}( ?[-+a-z].*)?", re.I)
 _HOUR_LIKE = re.compile(rf"{_CLOCK_LIKE.pattern}|([01]?\d|2[0-4])([.h]?[0-5][05])?", re.I)
 _HOUR_NAME = re.compile(r"hour|hr|he|hour[ _]?(ending|beginning)|time", re.I)
 _PART_NAMES = ("year", "month", "day", "hour", "minute", "second")
@@ -44,6 +44,8 @@ def read_times(table: Table, options: ReadOptions, taken: list[int], long: bool)
 
 def _mostly(table: Table, column: int, pattern: re.Pattern[str]) -> bool:
     cells = table.columns[column]
+    if pa.types.is_timestamp(cells.type):
+        return False
     sample = (cells.drop_null() if cells.null_count else cells)[:12].to_pylist()
     return 2 * sum(bool(pattern.fullmatch(str(cell).strip()[:60])) for cell in sample) >= len(sample) > 0
 
@@ -97,7 +99,7 @@ def _clock_beside(table: Table, dates: int, free: list[int]) -> list[int]:
     repeats = len(table.columns[dates].unique()) < len(table.lines)
     for column in free:
         named = bool(_HOUR_NAME.fullmatch(table.names[column]))
-        likely = named or (repeats and abs(column - dates) == 1)
+        likely = named or (repeats and (abs(column - dates) == 1 or TIME_NAME.search(table.names[column])))
         if likely and column != dates and _mostly(table, column, _HOUR_LIKE if named and repeats else _CLOCK_LIKE):
             return [column]
     return []
@@ -112,6 +114,8 @@ def _read(table: Table, columns: list[int], options: ReadOptions, as_text: bool 
         if pa.types.is_timestamp(cells.type):
             zone = cells.type.tz
             times = cells.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64()).to_numpy()
+            if (outside := (times < EARLIEST) | (times > LATEST)).any():
+                raise InputError(f"Times must be in the years 1 to 9999, but {where(int(outside.argmax()))} is not.")
             if zone is None:
                 return Times(columns, Stamps(times, None, where))
             offsets = offsets_at(times, zone)
