@@ -1,0 +1,69 @@
+// Send readings to a model and show what comes back.
+
+import { address, getFile, getJson, postFile } from "../api.js";
+import { html } from "../dom.js";
+import { curlCard } from "../forecast/curl.js";
+import { downloadButton } from "../forecast/download.js";
+import { notesList } from "../forecast/notes.js";
+import { readingOptions } from "../forecast/options.js";
+import { seriesPicker } from "../forecast/picker.js";
+import { LEVELS, seriesPlots } from "../forecast/plots.js";
+import { relationsCard } from "../forecast/relations.js";
+import { SAMPLE, sourceCard } from "../forecast/source.js";
+import { load } from "../loading.js";
+
+// These outlive the view, so that another model or version can be tried on the same readings.
+let source = null;
+let options = null;
+
+export async function forecastView(manifest, viewSignal) {
+  options ??= readingOptions(await getJson(address(["openapi.json"]), viewSignal));
+  viewSignal.throwIfAborted();
+  const region = html("div", { class: "stack" });
+  const { name, version } = manifest;
+
+  function run() {
+    options.pointOut("");
+    if (!source || (source === SAMPLE && !manifest.demo)) return;
+    const origin = source === SAMPLE ? "the sample" : source.name;
+    load(region, `Forecasting from ${origin}…`, (runSignal) => {
+      const signal = AbortSignal.any([runSignal, viewSignal]);
+      return forecast(origin, signal).catch((error) => {
+        signal.throwIfAborted();
+        options.pointOut(error.message);
+        throw new Error(`No forecast from ${origin}: ${error.message}`);
+      });
+    });
+  }
+
+  async function forecast(origin, signal) {
+    const sampleUrl = source === SAMPLE ? address(["models", name, "sample"], { version }) : null;
+    const file = sampleUrl ? await getFile(sampleUrl, signal) : source;
+    const reading = { version, ...(!sampleUrl && options.values()) };
+    const asked = { ...reading, quantiles: LEVELS };
+    const answer = await postFile(address(["forecast", name], { ...asked, history: true }), file, signal);
+    const explain = () => postFile(address(["explain", name], reading), file, signal);
+    const curl = curlCard(address(["forecast", name], asked), file.name, sampleUrl);
+    return [results(manifest, answer, origin, explain), curl];
+  }
+
+  function choose(readings) {
+    source = readings;
+    run();
+  }
+
+  options.onApply(run);
+  run();
+  return [sourceCard(manifest, options.element, choose), region];
+}
+
+function results(manifest, answer, origin, explain) {
+  const plots = seriesPlots(answer);
+  const relations = relationsCard(manifest, explain);
+  const picker = seriesPicker(answer.series, (chosen) => {
+    plots.show(chosen);
+    relations.show(chosen);
+  });
+  const title = html("div", { class: "row apart" }, html("h2", {}, `Forecast from ${origin}`), downloadButton(answer));
+  return [html("section", { class: "card stack" }, title, notesList(answer), picker, plots.element), relations.element];
+}
