@@ -22,6 +22,7 @@ from forecasting.readings.wording import count, quote
 from forecasting.readings.zones import Ints
 
 MAX_COLUMNS = 50_000
+_BLOCK_BYTES = 2**22
 _SEPARATORS = "\t;|,"
 
 
@@ -64,7 +65,9 @@ def read_delimited(data: bytes, options: ReadOptions, max_cells: int) -> Table:
 def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
     # Readings hold too few letters to tell one legacy code page from another, so only one is offered.
     offered = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", encoding or "cp1252"]
-    text = charset_normalizer.from_bytes(data, cp_isolation=offered, threshold=1, preemptive_behaviour=False).best()
+    # Judging costs several copies of the text, and a tail of plain ASCII has nothing to add.
+    telling = data[:_BLOCK_BYTES] if data[_BLOCK_BYTES:].isascii() else data
+    text = charset_normalizer.from_bytes(telling, cp_isolation=offered, threshold=1, preemptive_behaviour=False).best()
     if text is None:
         raise InputError(
             f"The file must be Unicode or {quote(encoding or 'Windows-1252')} text, gzip, Parquet or xlsx, "
@@ -72,7 +75,7 @@ def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
         )
     if text.encoding in ("ascii", "utf_8"):
         return data.removeprefix(b"\xef\xbb\xbf"), None
-    return str(text).encode(), text.encoding
+    return data.decode(text.encoding).removeprefix("\ufeff").encode(), text.encoding
 
 
 def _head(data: bytes) -> list[str]:
@@ -81,8 +84,6 @@ def _head(data: bytes) -> list[str]:
 
 def _filled_lines(data: bytes, start: int) -> Ints:
     """The numbers of the lines after the first `start`, less the empty ones, which Arrow skips."""
-    if b"\n\n" not in data and b"\n\r" not in data:
-        return np.arange(start, data.count(b"\n") + (not data.endswith(b"\n"))) + 1
     numbered = islice(enumerate(io.BytesIO(data), 1), start, None)
     return np.fromiter((number for number, line in numbered if line[0] not in b"\r\n"), np.int64)
 
@@ -137,7 +138,7 @@ def _cells(body: pa.Buffer, separator: str, width: int, lines: Ints) -> tuple[li
         names = list(map(str, range(width)))
         return arrow_csv.read_csv(
             text,
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
             arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=set_aside),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
