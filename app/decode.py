@@ -51,7 +51,7 @@ def _from_json(spec: Spec, body: bytes, parameters: dict[str, str]) -> tuple[Rea
         raise InputError(f"beside a JSON body the only query parameter is `version`; found {listed(parameters)}")
     if len(body) > MAX_CELLS and body.count(b",") > MAX_CELLS + MAX_CONTAINERS:
         raise TooLargeError(f"a request may hold {MAX_CELLS:,} readings; found more")
-    fields, values, names = parse_regular(body) or _parse_any(body)
+    fields, values, names = parse_regular(body) or parse_any(body)
     request = _validated(ForecastRequest, fields | {"window": []})
     if len(values) > MAX_ROWS or values.shape[1] > MAX_SERIES or values.size > MAX_CELLS:
         raise TooLargeError(
@@ -85,7 +85,7 @@ def _from_json(spec: Spec, body: bytes, parameters: dict[str, str]) -> tuple[Rea
     return readings, request.future, request
 
 
-def _parse_any(body: bytes) -> Parsed:
+def parse_any(body: bytes) -> Parsed:
     """The slow, general reading, which finds what is wrong with a body and where."""
     if body.count(b"[") + body.count(b"{") > MAX_CONTAINERS:
         raise TooLargeError(f"a request may hold {MAX_CONTAINERS:,} lists and objects; found more")

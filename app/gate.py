@@ -43,6 +43,9 @@ class Gate:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] += [(b"x-request-id", request_id), (b"x-content-type-options", b"nosniff")]
+                if scope["method"] == "GET":
+                    # Or a browser could mix the page's old modules with new ones after an upgrade.
+                    message["headers"].append((b"cache-control", b"no-cache"))
             await send(message)
 
         path = scope["path"]

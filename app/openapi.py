@@ -34,6 +34,7 @@ def _file_parameters() -> list[dict[str, Any]]:
             "explode": False,
         }
         for name, field in FileParameters.model_json_schema()["properties"].items()
+        if name != "sheet"  # A workbook cannot be a body.
     ]
 
 

@@ -24,13 +24,7 @@ from forecasting.errors import InputError
 from forecasting.runtimes import choose_device
 from model_store.store import HOW_TO_FILL, Store
 
-FILE_TYPES = (
-    "text/csv",
-    "text/tab-separated-values",
-    "application/gzip",
-    "application/vnd.apache.parquet",
-    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-)
+FILE_TYPES = ("text/csv", "text/tab-separated-values", "application/gzip")
 HITS, MISSES = metrics.CACHE.labels("hit"), metrics.CACHE.labels("miss")
 
 

@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from forecasting.arrays import Tensors, Units
+from forecasting.arrays import Mask, Tensors, Units
 
 MIXES, GATHER = "recent.mixes", "recent.gather.weight"
 
 
-def series_relations(links: list[NDArray[Any]], mixes: Tensors, series: int) -> Units:
-    """Each row sums to 1 over the other series, or to 0 if it used none. The two ways count equally."""
-    total = _shares(_attention(links, series))
+def series_relations(links: list[NDArray[Any]], mixes: Tensors, present: Mask) -> Units:
+    """Each row sums to 1 over the other series that are `present`, or to 0. The two ways count equally."""
+    total = _shares(_attention(links, len(present)))
     if MIXES in mixes:
-        total += _shares(_mix_strengths(mixes, series))
+        total += _shares(_mix_strengths(mixes, len(present)))
+    total[~present] = total[:, ~present] = 0
     return _shares(total)
 
 

@@ -36,7 +36,7 @@ class Objects:
 
     def folders(self) -> list[str]:
         with self._explained("list"):
-            return self._open().list_with_delimiter()["common_prefixes"] if self.exists() else []
+            return list(self._open().list_with_delimiter()["common_prefixes"]) if self.exists() else []
 
     def under(self, prefix: str) -> list["ObjectMeta"]:
         with self._explained("list"):

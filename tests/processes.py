@@ -95,9 +95,11 @@ class RedisServer(Process):
 
 
 class Server(Process):
-    def __init__(self, store, *flags, program=FORECASTD, **options):
+    def __init__(self, store, *flags, program=FORECASTD, device="cpu", **options):
         port = free_port()
-        super().__init__([program, "serve", "--store", store, "--port", port, *flags], port, **options)
+        super().__init__(
+            [program, "serve", "--store", store, "--port", port, "--device", device, *flags], port, **options
+        )
         self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
         self.get = self.http.get
         self.get("/livez")

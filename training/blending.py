@@ -1,5 +1,6 @@
 """Mix the network with the linear baselines, by what validation rows show for each step."""
 
+from functools import partial
 from itertools import product
 
 import torch
@@ -20,21 +21,15 @@ def blend(network: Frame, baselines: list[Scaled], objective: Objective, ranks: 
     """Sets the network's `trust` and `fallback`, and returns the shares: `[steps, network and baselines]`."""
     maps = torch.stack([torch.from_numpy(weights) for weights in baselines]).to(ranks.device)
 
-    def use(shares: Tensor) -> None:
-        network.trust.copy_(shares[..., 0])
-        network.fallback.copy_((maps.permute(1, 2, 0) * shares[..., 1:]).sum(2))
-
-    def errors_of(shares: Tensor) -> Tensor:
-        use(shares)
-        return (objective.forecasts(network) - objective.truth).nan_to_num() * objective.weights.sqrt()
-
-    count = 1 + len(maps)
-    errors = torch.stack([errors_of(shares) for shares in torch.eye(count, device=ranks.device)], 3).double()
+    parts = [lambda *inputs: network(*inputs)[0], *(partial(network.linear_forecast, weights) for weights in maps)]
+    errors = torch.stack([(objective.forecasts(part) - objective.truth).nan_to_num() for part in parts], 3)
+    errors = errors.double() * objective.weights.sqrt()[:, None]
     products = ranks.total(
         torch.stack([torch.einsum("bhni,bhnj->hij", part, part) for part in errors.tensor_split(STRETCHES)])
     )
     shares = choose_shares(products.cpu()).float().to(ranks.device)
-    use(shares)
+    network.trust.copy_(shares[:, 0])
+    network.fallback.copy_((maps.permute(1, 2, 0) * shares[:, 1:]).sum(2))
     return shares
 
 

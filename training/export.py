@@ -51,5 +51,5 @@ def export(network: nn.Module, inputs: list[torch.Tensor]) -> bytes:
     # The exporter notes the source path of every operation, which would tell of this machine.
     graph = model.graph
     for part in (model, graph, *graph.node, *graph.value_info, *graph.initializer, *graph.input, *graph.output):
-        del part.metadata_props[:]
+        part.ClearField("metadata_props")
     return model.SerializeToString()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
+from forecasting.allocator import keep_freed_memory
 from forecasting.arrays import Scaled, Tensors
 from forecasting.errors import InputError
 from forecasting.networks import build_network, load_weights
@@ -48,6 +49,7 @@ def fit(
 ) -> Fitted:
     started = time.monotonic()
     spec = windows.spec
+    keep_freed_memory(128 << 20)
     torch.manual_seed(options.seed)
     network = build_network(spec)
     ridge = fit_ridge(windows, split)
@@ -73,6 +75,8 @@ def fit(
     seconds = time.monotonic() - started
     network.eval().low_precision = False
     if spec.settings.blend:
+        if spec.season == 1:
+            del baselines["seasonal_naive"]
         shares = blend(network, list(baselines.values()), objective, ranks).mean(0).tolist()
         names = (spec.architecture, *(name.replace("_", " ") for name in baselines))
         parts = [f"{share:.0%} {name}" for name, share in zip(names, shares, strict=True) if share >= 0.005]

@@ -1,5 +1,7 @@
 """What fitting minimises, and how a network is judged on validation rows."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -44,12 +46,12 @@ class Objective:
         return (losses * self.weights).mean()
 
     @torch.no_grad()
-    def forecasts(self, network: nn.Module) -> Tensor:
-        return torch.cat([network(*inputs)[0] for inputs in self.inputs])
+    def forecasts(self, forecast: Callable[..., Tensor]) -> Tensor:
+        return torch.cat([forecast(*inputs) for inputs in self.inputs])
 
     def relative_error(self, network: nn.Module) -> float:
         """The mean over steps of the network's validation error as a share of ridge's."""
-        return float((self._errors(self.forecasts(network)) / self._ridge_errors).mean())
+        return float((self._errors(self.forecasts(lambda *inputs: network(*inputs)[0])) / self._ridge_errors).mean())
 
     def _errors(self, forecasts: Tensor) -> Tensor:
         present = ~self.truth.isnan()

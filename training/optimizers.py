@@ -8,7 +8,7 @@ from forecasting.settings import Settings
 MUON_SPEED = 2.0
 # The linear part starts from ridge's solution, and full-sized steps would shake it off.
 AR_SPEED = 0.1
-SMALLEST_MATRIX = 16
+SMALLEST_MATRIX = 32
 
 
 class Optimizers:
@@ -21,7 +21,10 @@ class Optimizers:
             )
             groups["ar" if name == "ar" else "matrices" if hidden and settings.muon else "rest"].append(parameter)
         rate, decay = settings.learning_rate, settings.weight_decay
-        adam = [{"params": groups["rest"]}, {"params": groups["ar"], "lr": rate * AR_SPEED, "weight_decay": 0.0}]
+        adam: list[dict[str, object]] = [
+            {"params": groups["rest"]},
+            {"params": groups["ar"], "lr": rate * AR_SPEED, "weight_decay": 0.0},
+        ]
         self._optimizers: list[torch.optim.Optimizer] = [
             torch.optim.AdamW(adam, rate, betas=(0.9, 0.98), weight_decay=decay, fused=True)
         ]

@@ -113,7 +113,7 @@ def plan_from(readings: Readings, options: TrainOptions, parent: Manifest, curre
         "bounds": parent.bounds | _bounds(parent.series, options),
         "settings": defaults.overridden(parent.settings, options.settings),
     }
-    spec = Spec(**{name: getattr(parent, name) for name in Spec.model_fields} | changes)
+    spec = Spec.model_validate({name: getattr(parent, name) for name in Spec.model_fields} | changes)
     return _checked(Plan(spec, readings, split))
 
 

@@ -53,7 +53,7 @@ class LocalConvolution(nn.Module):
         self.join = nn.Linear(LOCAL_KERNELS + details, width)
 
     def forward(self, shapes: Tensor, details: Tensor) -> Tensor:
-        return self.join(torch.cat([self.kernels(shapes).amax(2), details], 2))
+        return self.join(torch.cat([self.kernels(shapes).max(2).values, details], 2))
 
 
 class Branch(nn.Module):
@@ -80,9 +80,13 @@ class DSANet(nn.Module):
         if settings.local_branch:
             convolutions.append(LocalConvolution(spec.window, settings.branch_width, details))
         self.branches = nn.ModuleList(Branch(convolution, settings.layers) for convolution in convolutions)
-        self.size = sum(convolution.width for convolution in convolutions)
+        self.passes_details = not settings.local_branch
+        self.size = sum(convolution.width for convolution in convolutions) + details * self.passes_details
 
     def forward(self, shapes: Tensor, details: Tensor) -> tuple[Tensor, list[Tensor]]:
         """`[B, N, W]` and `[B, N, details]` to `[B, N, size]`, with each layer's attention `[B, N, N]`."""
         vectors, links = zip(*(branch(shapes, details) for branch in self.branches), strict=True)
-        return torch.cat(vectors, 2), [link for branch in links for link in branch]
+        # Without the local branch the details go straight to the head, so that only the branch is lost.
+        return torch.cat([*vectors, details] if self.passes_details else vectors, 2), [
+            link for branch in links for link in branch
+        ]

@@ -19,6 +19,20 @@ LEAST_SPREAD = 0.1
 FARTHEST_TRAIT = 6.0
 
 
+class Block(nn.Module):
+    def __init__(self, width: int, dropout: float) -> None:
+        super().__init__()
+        self.inner, self.outer, self.dropout = nn.Linear(width, width), nn.Linear(width, width), dropout
+
+    def forward(self, rows: Tensor, series: int) -> Tensor:
+        inner = self.inner(rows.relu()).relu()
+        if self.training:
+            # One mask for all series of a window: drawing one for each costs a tenth of a step.
+            inner = inner.unflatten(0, (-1, series))
+            inner = (inner * nn.functional.dropout(torch.ones_like(inner[:, :1]), self.dropout)).flatten(0, 1)
+        return self.outer(inner)
+
+
 class Head(nn.Module):
     """A dense layer over the network's features, then residual blocks."""
 
@@ -27,10 +41,7 @@ class Head(nn.Module):
         width, dropout = spec.settings.width, spec.settings.dropout
         self.dense = nn.Linear(features, width)
         self.common = nn.Linear(spec.window, width, bias=False) if spec.settings.common_pattern else None
-        self.blocks = nn.ModuleList(
-            nn.Sequential(nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Dropout(dropout), nn.Linear(width, width))
-            for _ in range(spec.settings.depth)
-        )
+        self.blocks = nn.ModuleList(Block(width, dropout) for _ in range(spec.settings.depth))
 
     def forward(self, features: Tensor, shapes: Tensor) -> Tensor:
         hidden = self.dense(features)
@@ -39,7 +50,7 @@ class Head(nn.Module):
         # As one tall matrix, ONNX Runtime fuses each product with its bias and activation.
         rows = hidden.flatten(0, 1)
         for block in self.blocks:
-            rows = rows + block(rows)
+            rows = rows + block(rows, hidden.shape[1])
         return rows.view_as(hidden)
 
 
@@ -49,6 +60,7 @@ class Frame(nn.Module):
         settings, window, horizon, series = spec.settings, spec.window, spec.horizon, len(spec.series)
         self.window, self.window_scaling = window, settings.window_scaling
         self.low_precision = False
+        self.x2 = settings.x2
         self.embedding = nn.Parameter(0.1 * torch.randn(series, EMBEDDING_SIZE)) if settings.series_embedding else None
         self.recent = RecentChanges(window, series, settings.dropout) if settings.recent_changes else None
         self.cycle = TypicalCycle(window, horizon, settings.cycle) if settings.cycle else None
@@ -64,33 +76,47 @@ class Frame(nn.Module):
         self.fallback = nn.Buffer(torch.zeros(window + 1, horizon))
 
     def forward(self, window: Tensor, known: Tensor | None = None) -> tuple[Tensor, ...]:
-        readings = window.transpose(1, 2).contiguous()  # [B, N, W]
-        if self.known is not None:
-            # Past effects are taken out of the window, and coming ones are put into the forecast.
-            factors, effects = self.known(known)
-            readings = readings - effects[..., : self.window]
+        readings, factors, coming = self._without_known_effects(window, known)
         level = readings.mean(2, keepdim=True)
         centred = readings - level
         spread = centred.abs().mean(2, keepdim=True) + LEAST_SPREAD
         unit = spread if self.window_scaling else torch.ones_like(spread)
         shapes = centred * (1 / unit)
         traits = torch.cat([level, spread.log()], 2).clamp(-FARTHEST_TRAIT, FARTHEST_TRAIT)
+        if self.x2 == 2:
+            traits = traits * torch.tensor([0.0, 1.0])
         typical, continued = self.cycle(shapes) if self.cycle else (None, None)
 
         with torch.autocast(window.device.type, torch.bfloat16, enabled=self.low_precision):
             hidden, links = self._hidden(shapes.bfloat16() if self.low_precision else shapes, traits, typical)
             change = self.output(hidden).to(shapes.dtype)
-            if self.known is not None:
-                change = change + self.known.in_context(hidden, factors[..., self.window :])
+            if self.known is not None and factors is not None:
+                change = change + self.known.in_context(hidden, factors)
             gate = None if self.output_gate is None else self.output_gate(hidden)
 
+        ar = self.ar
+        if self.x2:
+            ar = torch.cat([ar[:-1] - ar[:-1].mean(0) + 1 / self.window, ar[-1:]])
         change = change * unit
-        if gate is not None:
-            change = change + gate * (continued * unit + level - _linear(readings, self.ar))
-        forecast = change * self.trust + _linear(readings, self.ar * self.trust + self.fallback)
-        if self.known is not None:
-            forecast = forecast + effects[..., self.window :]
-        return forecast.transpose(1, 2), *links
+        if gate is not None and continued is not None:
+            change = change + gate * (continued * unit + level - _linear(readings, ar))
+        forecast = change * self.trust + _linear(readings, ar * self.trust + self.fallback)
+        return (forecast if coming is None else forecast + coming).transpose(1, 2), *links
+
+    def linear_forecast(self, weights: Tensor, window: Tensor, known: Tensor | None = None) -> Tensor:
+        """What `forward` would give with no trust in the network and `weights` as its fallback."""
+        readings, _, coming = self._without_known_effects(window, known)
+        return (_linear(readings, weights) + (0 if coming is None else coming)).transpose(1, 2)
+
+    def _without_known_effects(
+        self, window: Tensor, known: Tensor | None
+    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        """The readings `[B, N, W]` less their known effects; then the coming factors and their effects."""
+        readings = window.transpose(1, 2).contiguous()
+        if self.known is None:
+            return readings, None, None
+        factors, effects = self.known(known)
+        return readings - effects[..., : self.window], factors[..., self.window :], effects[..., self.window :]
 
     def _hidden(self, shapes: Tensor, traits: Tensor, typical: Tensor | None) -> tuple[Tensor, list[Tensor]]:
         details = [traits]

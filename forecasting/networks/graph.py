@@ -33,13 +33,31 @@ class DynamicGraph(nn.Module):
         queries, keys = (self.project(nodes) + self.identity).chunk(2, 2)
         with torch.no_grad(), torch.autocast(nodes.device.type, enabled=False):
             columns = keys.transpose(1, 2)
-            blocks = queries.split(ROWS_PER_BLOCK, 1)
-            best = torch.cat([(block @ columns).topk(self.kept + 1).indices for block in blocks], 1)
+            choose = rough_top if self.training and nodes.is_cpu else exact_top
+            best = torch.cat([choose(rows @ columns, self.kept + 1) for rows in queries.split(ROWS_PER_BLOCK, 1)], 1)
         # Scored again, so that gradients pass through k + 1 pairs for each node and not through all.
         scores = (queries[:, :, None] * rows_of(keys, best)).sum(3)
         # A neighbour weighs only its lead over the first one left out, so a tie can break either way.
         leads = (scores[..., :-1] - scores[..., -1:]).relu()
         return Graph(best[..., :-1], leads / (1 + leads.sum(2, keepdim=True)))
+
+
+def exact_top(scores: Tensor, count: int) -> Tensor:
+    return scores.topk(count).indices
+
+
+def rough_top(scores: Tensor, count: int) -> Tensor:
+    """Several times faster on a CPU, and wrong only between near-ties, which training can bear.
+
+    Each score carries its column in its last bits, so that a plain maximum also says where it was.
+    """
+    mask = 2 ** scores.shape[2].bit_length() - 1
+    scores.view(torch.int32).bitwise_and_(~mask).bitwise_or_(torch.arange(scores.shape[2], dtype=torch.int32))
+    found = []
+    for _ in range(count):
+        found.append((scores.amax(2, keepdim=True).view(torch.int32) & mask).long().clamp_(max=scores.shape[2] - 1))
+        scores.scatter_(2, found[-1], -torch.inf)
+    return torch.cat(found, 2)
 
 
 def graph_ode(graph: Graph, nodes: Tensor, steps: int = ODE_STEPS) -> Tensor:

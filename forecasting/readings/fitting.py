@@ -6,15 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forecasting.readings.grid import (
-    BUSINESS_DAYS,
-    MONTH,
-    MONTH_END,
-    TimeGrid,
-    month_starts,
-    months_of,
-    weekdays_of,
-)
+from forecasting.readings.grid import BUSINESS_DAYS, MONTH, MONTH_END, TimeGrid, month_starts, months_of, weekdays_of
 from forecasting.readings.stamps import Moments
 from forecasting.readings.zones import DAY, HOUR, MINUTE, SECOND, WEEK, Ints, Mask, to_wall
 

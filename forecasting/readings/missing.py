@@ -8,21 +8,7 @@ from forecasting.readings.readings import Floats
 
 MISSING_WORDS = frozenset(
     {"", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "..", "...", "\\n", "<na>", "#n/a", "#na"}
-    | {
-        "na",
-        "n/a",
-        "n.a.",
-        "n.a",
-        "nan",
-        "-nan",
-        "nat",
-        "null",
-        "(null)",
-        "none",
-        "nil",
-        "missing",
-        "no data",
-    }
+    | {"na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "null", "(null)", "none", "nil", "missing", "no data"}
 )
 
 

@@ -22,12 +22,7 @@ _LEAST_DENSITY = 0.1
 
 
 def place(
-    records: Records,
-    stamps: Stamps,
-    zone: str | None,
-    grid: TimeGrid | None,
-    options: ReadOptions,
-    max_cells: int,
+    records: Records, stamps: Stamps, zone: str | None, grid: TimeGrid | None, options: ReadOptions, max_cells: int
 ) -> Readings:
     """`zone` is the one the caller named, and `grid` is the model's."""
     moments = resolve(stamps, _zone(stamps, zone, grid), options.hour_ending, records.ids)
@@ -59,11 +54,7 @@ def _zone(stamps: Stamps, named: str | None, grid: TimeGrid | None) -> str | Non
 
 
 def _fit(
-    sample: Sample,
-    model: TimeGrid | None,
-    options: ReadOptions,
-    describe: Callable[[int], str],
-    notes: list[str],
+    sample: Sample, model: TimeGrid | None, options: ReadOptions, describe: Callable[[int], str], notes: list[str]
 ) -> Fit:
     rule = _rule(model, options)
     if rule is None:

@@ -17,10 +17,7 @@ from forecasting.readings.zones import find_zone
 
 
 def read_readings(
-    source: Path | bytes,
-    options: ReadOptions = NO_OPTIONS,
-    grid: TimeGrid | None = None,
-    max_cells: int = MAX_CELLS,
+    source: Path | bytes, options: ReadOptions = NO_OPTIONS, grid: TimeGrid | None = None, max_cells: int = MAX_CELLS
 ) -> Readings:
     """Reads a file, or the bytes of a CSV body. With a model's `grid`, other spacings are refused."""
     # Arrow and pandas are slow to import, and a server that is only sent JSON never needs them.

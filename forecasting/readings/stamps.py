@@ -10,16 +10,7 @@ import numpy as np
 
 from forecasting.errors import InputError
 from forecasting.readings.wording import quote
-from forecasting.readings.zones import (
-    DAY,
-    HOUR,
-    MICROSECOND,
-    SECOND,
-    Ints,
-    offset_text,
-    to_instants,
-    to_wall,
-)
+from forecasting.readings.zones import DAY, HOUR, MICROSECOND, SECOND, Ints, offset_text, to_instants, to_wall
 
 _EPOCH = datetime(1970, 1, 1)
 

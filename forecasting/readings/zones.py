@@ -86,7 +86,4 @@ def to_instants(wall: Ints, zone: str) -> tuple[Ints, Ints]:
     if (before == after).all():
         return first, second
     first_holds, second_holds = offsets_at(first, zone) == before, offsets_at(second, zone) == after
-    return (
-        np.where(second_holds & ~first_holds, second, first),
-        np.where(first_holds & ~second_holds, first, second),
-    )
+    return (np.where(second_holds & ~first_holds, second, first), np.where(first_holds & ~second_holds, first, second))

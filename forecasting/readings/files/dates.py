@@ -38,11 +38,7 @@ _PLAIN = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%Y %b %d"
 _PERIODS = ("%Y %m", "%m %Y", "%b %Y", "%Y %b", "%b %y", "%G w %V %u")
 _DIGITS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d"}
 DAY_FIRST, MONTH_FIRST, _YEAR_FIRST = "%d/%m/%Y", "%m/%d/%Y", "%y/%m/%d"
-_ORDERS = {
-    DAY_FIRST: ("%d %m %Y", "%d %m %y"),
-    MONTH_FIRST: ("%m %d %Y", "%m %d %y"),
-    _YEAR_FIRST: ("%y %m %d",),
-}
+_ORDERS = {DAY_FIRST: ("%d %m %Y", "%d %m %y"), MONTH_FIRST: ("%m %d %Y", "%m %d %y"), _YEAR_FIRST: ("%y %m %d",)}
 
 
 class _Unreadable(Exception):

@@ -39,15 +39,7 @@ def open_table(source: Path | bytes, options: ReadOptions, max_cells: int) -> Ta
         if data.startswith(_PARQUET):
             return _read_parquet(data, max_cells)
         return _read_workbook(data, options, max_cells)
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        zlib.error,
-        zipfile.BadZipFile,
-        pa.ArrowException,
-        CalamineError,
-    ) as error:
+    except (OSError, EOFError, ValueError, zlib.error, zipfile.BadZipFile, pa.ArrowException, CalamineError) as error:
         name = quote(source.name) if isinstance(source, Path) else "the body"
         reason = getattr(error, "strerror", None) or quote(error)
         raise InputError(f"Cannot read {name} as CSV, gzip, Parquet or xlsx: {reason}.") from None

@@ -65,14 +65,7 @@ def _digits(numbers: Floats, name: str, only_time: bool, hinted: bool) -> Ints |
     length = len(str(int(numbers.max())))
     years = numbers // 10 ** (length - 4)
     least_year = 1000 if name.lower() == "year" else 1800
-    plausible = {
-        4: only_time,
-        6: only_time,
-        8: hinted or len(numbers) > 2,
-        10: hinted,
-        12: hinted,
-        14: hinted,
-    }
+    plausible = {4: only_time, 6: only_time, 8: hinted or len(numbers) > 2, 10: hinted, 12: hinted, 14: hinted}
     if not plausible.get(length) or (numbers % 1).any() or years.min() < least_year or years.max() > 2200:
         return None
     text = pa.array(numbers.astype(np.int64)).cast(pa.string())

@@ -43,10 +43,7 @@ def read_file(source: Path | bytes, options: ReadOptions, grid: TimeGrid | None,
         records, numbers = _wide(table, rest, options, keep_empty=options.follows_training or bool(grid))
     check_size(len(records.values), records.values.shape[1], max_cells)
 
-    settled = {
-        "date_format": options.date_format or times.order,
-        "decimal": numbers.decimal or options.decimal,
-    }
+    settled = {"date_format": options.date_format or times.order, "decimal": numbers.decimal or options.decimal}
     # A column that was left out of training must not turn up later as an unknown series.
     narrowed = not id_columns and table.named and len(records.series) < len(rest)
     options = options.model_copy(update=settled | {"columns": options.columns or records.series * narrowed})

@@ -57,10 +57,7 @@ class Table:
 
     def keep(self, rows: Mask) -> None:
         if not rows.all():
-            self.columns, self.lines = (
-                pa.table(self.columns, self.names).filter(rows).columns,
-                self.lines[rows],
-            )
+            self.columns, self.lines = (pa.table(self.columns, self.names).filter(rows).columns, self.lines[rows])
 
     def require_times(self, column: int) -> None:
         if self.columns[column].null_count:

@@ -1,0 +1,179 @@
+"""Regenerate the tables of docs/accuracy.md: `python -m benchmarks.accuracy [TABLE ...]`.
+
+Two runs go side by side, on one core each. Results are kept in benchmarks/work/accuracy, so a second
+call measures only what is missing.
+"""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from benchmarks.accuracy import runs
+from benchmarks.common import publish
+
+MODELS = {"cgmf": "CGMF", "dsanet": "DSANet"}
+SOLAR, CHICAGO = "solar_AL.parquet", "chicago_l_daily.parquet"
+SOLAR_MINUTES = {"cgmf": 10, "dsanet": 5}
+COMPARED = {CHICAGO: 64, "nn5_atm_daily.parquet": 64, "ercot_zones_hourly.parquet": 192, "traffic_first20.parquet": 192}
+OTHERS = (
+    "exchange_rate.txt.gz",
+    "ETTh1.csv",
+    "air_quality_valencia.parquet",
+    "electricity_last840h.parquet",
+    "traffic_weekly.parquet",
+)
+# From table 1 of the CGMF paper: RSE at steps 3 and 24, then CORR.
+PUBLISHED = {
+    "ARIMA": (0.2546, 0.8608, 0.9624, 0.5387),
+    "GRU": (0.2130, 0.5063, 0.9753, 0.8764),
+    "Informer": (0.2391, 0.7819, 0.9750, 0.8895),
+    "MTGNN": (0.1808, 0.4459, 0.9802, 0.9026),
+    "STODE": (0.1952, 0.4468, 0.9776, 0.8859),
+    "CGMF": (0.1768, 0.4310, 0.9835, 0.9034),
+}
+ADDITIONS = (
+    *(f"{name}=false" for name in ("recent_changes", "series_embedding", "window_scaling", "common_pattern")),
+    "cycle=0",
+    *(f"{name}=false" for name in ("muon", "ridge_start", "averaging", "blend")),
+    "huber=1000",
+)
+ABLATIONS = {
+    "dsanet": ("global_branch=false", "local_branch=false", "ar=false", *ADDITIONS),
+    "cgmf": ("graph_ode=false", "cde_fusion=false"),
+}
+STUDY_STEPS = ("--max-steps", 2000)
+
+
+def together(function, calls):
+    with ThreadPoolExecutor(2) as pool:
+        return dict(zip(calls, pool.map(lambda call: function(*call), calls), strict=True))
+
+
+def at(scores, metric="rse", steps=(3, 24)):
+    return " / ".join(f"{scores[metric][step - 1]:.4f}" for step in steps)
+
+
+def ratios(scores, *rivals, steps=None):
+    """Our RSE over the lowest of the rivals', at each step."""
+    every = np.array(scores["rse"]) / np.min([rival["rse"] for rival in rivals], axis=0)
+    return every if steps is None else every[np.array(steps) - 1]
+
+
+def solar_runs():
+    calls = [(SOLAR, m, 192, "--max-minutes", SOLAR_MINUTES[m], "--seed", seed) for m in MODELS for seed in (0, 1)]
+    return together(runs.ours, calls)
+
+
+def default_runs():
+    windows = COMPARED | dict.fromkeys(OTHERS)
+    return together(runs.ours, [(file, model, window) for file, window in windows.items() for model in MODELS])
+
+
+def solar():
+    rows = [
+        [f"{name}, published", f"{a:.4f} / {b:.4f}", f"{c:.4f} / {d:.4f}", ""]
+        for name, (a, b, c, d) in PUBLISHED.items()
+    ]
+    for (_, model, *_, seed), run in solar_runs().items():
+        scores = run["backtest"]["model"]
+        cost = f"{run['fit']['seconds'] / 60:.1f} min, {run['peak_mb']:,.0f} MB"
+        rows.append([f"**our {MODELS[model]}, seed {seed}**", at(scores), at(scores, "corr"), cost])
+    rows += [
+        [f"our {name}", at(run["backtest"][name]), at(run["backtest"][name], "corr"), ""] for name in ("ridge", "naive")
+    ]
+    return ["", "RSE, step 3 / 24", "CORR, step 3 / 24", "fitting time, peak memory"], rows
+
+
+def libraries():
+    found = default_runs()
+    peers = together(
+        runs.peer, [(file, kind, window) for file, window in COMPARED.items() for kind in ("TSMixer", "NHITS")]
+    )
+    rows, gains = [], {model: [] for model in MODELS}
+    for file, window in COMPARED.items():
+        backtests = {model: found[file, model, window]["backtest"] for model in MODELS}
+        rivals = [backtests["dsanet"]["ridge"], peers[file, "TSMixer", window], peers[file, "NHITS", window]]
+        rows.append([f"{runs.stem(file)}, {window}", *map(at, rivals), *(at(b["model"]) for b in backtests.values())])
+        for model in MODELS:
+            gains[model] += list(1 - ratios(backtests[model]["model"], *rivals, steps=(3, 24)))
+    rows.append(
+        ["mean gain over the best of each cell", "", "", "", *(f"**{np.mean(g):.1%}**" for g in gains.values())]
+    )
+    return ["data, window", "ridge", "TSMixer", "NHITS", *MODELS.values()], rows
+
+
+def baselines():
+    cells = {}
+    for (file, _, _), run in default_runs().items():
+        backtest = run["backtest"]
+        change = ratios(backtest["model"], backtest["ridge"], backtest["naive"]) - 1
+        first = [runs.stem(file), f"{run['window']}, {run['horizon']}"]
+        cells.setdefault(file, first).append(
+            f"{change.mean():+.1%}, {change.max():+.1%} ({run['fit']['seconds']:.0f} s)"
+        )
+    return ["data", "window, horizon", *(f"{name}: mean, worst step" for name in MODELS.values())], cells.values()
+
+
+def study():
+    windows, steps = (32, 64, 128), (3, 6, 12, 24)
+    found = together(runs.ours, [(CHICAGO, "dsanet", window, *STUDY_STEPS) for window in windows])
+    found |= together(runs.ours, [(CHICAGO, "var", window) for window in windows])
+    peers = together(runs.peer, [(CHICAGO, kind, window) for window in windows for kind in ("LSVR", "GRU")])
+    rows = []
+    for window in windows:
+        backtest = found[CHICAGO, "dsanet", window, *STUDY_STEPS]["backtest"]
+        columns = [
+            *(backtest[name] for name in ("naive", "seasonal_naive", "ridge")),
+            found[CHICAGO, "var", window]["backtest"]["model"],
+            *(peers[CHICAGO, kind, window] for kind in ("LSVR", "GRU")),
+            backtest["model"],
+        ]
+        for step in steps:
+            cells = (" ".join(f"{scores[m][step - 1]:.3f}" for m in ("rse", "mae", "corr")) for scores in columns)
+            rows.append([f"{window}, {step}", *cells])
+    return ["window, step", "naive", "seasonal naive", "ridge", "VAR", "LSVR", "GRU", "DSANet"], rows
+
+
+def ablations():
+    changes = {model: [(), ("--seed", 1), *(("--set", change) for change in ABLATIONS[model])] for model in ABLATIONS}
+    found = together(runs.ours, [(CHICAGO, m, 64, *STUDY_STEPS, *change) for m in changes for change in changes[m]])
+    rows = []
+    for (_, model, _, _, _, *change), run in found.items():
+        scores, whole = run["backtest"]["model"], found[CHICAGO, model, 64, *STUDY_STEPS]["backtest"]["model"]
+        label = f"`{change[0]} {change[1]}`" if change else "whole"
+        rows.append([MODELS[model], label, at(scores), f"{ratios(scores, whole).mean() - 1:+.1%}" if change else ""])
+    return ["model", "change", "RSE, step 3 / 24", "mean change over all steps"], rows
+
+
+def intervals():
+    found = {call: run for call, run in solar_runs().items() if call[-1] == 0}
+    found |= {call: run for call, run in default_runs().items() if call[0] in COMPARED}
+    with ThreadPoolExecutor(2) as pool:
+        measured = pool.map(lambda call: runs.intervals(call[0], found[call], call[0] == SOLAR), found)
+    rows = [
+        [runs.stem(file), MODELS[model], f"{m['coverage']:.1%}", f"{m['ours']:.4g}", f"{m['constant']:.4g}"]
+        for (file, model, *_), m in zip(found, measured, strict=True)
+    ]
+    return ["data", "model", "coverage", "pinball loss", "with constant widths"], rows
+
+
+def holidays():
+    found = together(
+        runs.ours, [(CHICAGO, model, 64, *flags) for flags in ((), ("--holidays", "US")) for model in MODELS]
+    )
+    rows = []
+    for model, name in MODELS.items():
+        without, given = (
+            found[CHICAGO, model, 64, *flags]["backtest"]["model"] for flags in ((), ("--holidays", "US"))
+        )
+        rows.append([name, at(without), at(given), f"{ratios(given, without)[-1] - 1:+.1%}"])
+    return ["model", "readings only", "`--holidays US`", "change at step 24"], rows
+
+
+TABLES = {table.__name__: table for table in (solar, libraries, baselines, study, ablations, intervals, holidays)}
+
+if __name__ == "__main__":
+    runs.FOLDER.mkdir(parents=True, exist_ok=True)
+    for name in sys.argv[1:] or TABLES:
+        publish("accuracy.md", name, *TABLES[name]())

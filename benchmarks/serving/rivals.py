@@ -1,0 +1,69 @@
+"""The other servers, each in its own environment, on loopback, with logs, metrics and usage tracking off."""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+
+import httpx
+
+from benchmarks.common import WORK, peer_python
+from benchmarks.serving.load import SERVER_CORE, compact, measure
+from tests.processes import Process, eventually, free_port
+
+FOLDER = Path(__file__).with_name("peers")
+RUNTIME = f"onnxruntime=={version('onnxruntime')}"
+
+
+def mlserver(port, batching):
+    python = peer_python("mlserver", "mlserver==1.7.*", RUNTIME)
+    folder = WORK / "mlserver-model"
+    folder.mkdir(exist_ok=True)
+    settings = {"host": "127.0.0.1", "http_port": port, "grpc_port": free_port(), "parallel_workers": 0}
+    settings |= {"debug": False, "metrics_endpoint": None, "gzip_enabled": False}
+    model = {"name": "m", "implementation": "mlserver_model.Model"}
+    model |= {"max_batch_size": 8, "max_batch_time": 0.002} if batching else {}
+    (folder / "settings.json").write_text(json.dumps(settings))
+    (folder / "model-settings.json").write_text(json.dumps(model))
+
+    def body(window):
+        tensor = {"name": "window", "datatype": "FP32", "shape": [1, *window.shape], "data": window.ravel().tolist()}
+        return {"inputs": [tensor]}
+
+    return [python.with_name("mlserver"), "start", folder], "/v2/models/m/infer", body
+
+
+def bentoml(port, batching):
+    python = peer_python("bentoml", "bentoml==1.4.*", RUNTIME, "uvloop", "httptools")
+    command = [python.with_name("bentoml"), "serve", "bentoml_service:Forecast", "--host", "127.0.0.1", "--port", port]
+    return [*command, "--working-dir", FOLDER], "/forecast", lambda window: {"window": [window.tolist()]}
+
+
+def plain_fastapi(port, batching):
+    python = peer_python("fastapi", "fastapi", "uvicorn", "uvloop", "httptools", RUNTIME)
+    command = [python, "-m", "uvicorn", "plain_fastapi:app", "--host", "127.0.0.1", "--port", port, "--no-access-log"]
+    return command, "/forecast", lambda window: {"window": window.tolist()}
+
+
+RIVALS = {
+    "MLServer": (mlserver, (False, True)),
+    "BentoML": (bentoml, (False, True)),
+    "FastAPI": (plain_fastapi, (False,)),
+}
+
+
+def best_of(name, onnx_file, windows):
+    """The peer's result with its batching on or off, whichever is faster."""
+    describe, choices = RIVALS[name]
+    return max((_run(describe, batching, onnx_file, windows) for batching in choices), key=lambda result: result.rate)
+
+
+def _run(describe, batching, onnx_file, windows):
+    port = free_port()
+    command, path, body = describe(port, batching)
+    env = {"MODEL_FILE": str(onnx_file), "PYTHONPATH": str(FOLDER), "BATCHING": "on" if batching else "off"}
+    env |= {"BENTOML_DO_NOT_TRACK": "true", "BENTOML_HOME": str(WORK / "bentoml-home")}
+    bodies = [compact(body(window)) for window in windows]
+    with Process(command, port, env, cwd=WORK, core=SERVER_CORE) as server:
+        with httpx.Client(headers={"Content-Type": "application/json"}, timeout=60, trust_env=False) as client:
+            eventually(lambda: client.post(server.url + path, content=bodies[0]).is_success)
+        return measure(server, path, bodies)

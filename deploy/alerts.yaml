@@ -1,0 +1,15 @@
+groups:
+  - name: forecastd
+    rules:
+      - alert: ForecastsWorseThanSeasonalNaive
+        expr: |
+          sum by (model) (increase(forecastd_live_absolute_error_total[1d]))
+            > sum by (model) (increase(forecastd_live_naive_absolute_error_total[1d]))
+        for: 2h
+      - alert: IntervalsTooNarrow
+        expr: |
+          sum by (model) (increase(forecastd_live_covered_cells_total[1d]))
+            < 0.6 * sum by (model) (increase(forecastd_live_scored_cells_total[1d]))
+        for: 2h
+      - alert: ModelIsStale
+        expr: max by (model) (forecastd_default_data_age_seconds) > 14 * 86400

@@ -1,0 +1,37 @@
+import json
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.decode import parse_any
+from app.fast_json import parse_regular
+
+names = st.text('anulN[]"\\é', max_size=5) | st.sampled_from(["null", "NaN", "load [kW]"])
+numbers = st.none() | st.integers(-(10**20), 10**20) | st.floats(allow_infinity=False)
+cells = numbers | numbers | st.booleans() | names | st.lists(numbers, max_size=2)
+
+
+@st.composite
+def bodies(draw):
+    width = draw(st.integers(1, 3))
+    line = draw(st.sampled_from([st.lists(numbers, min_size=width, max_size=width), st.lists(cells, max_size=3)]))
+    window = draw(st.lists(line, max_size=3) | st.dictionaries(names, line, max_size=3))
+    others = draw(st.fixed_dictionaries({}, optional={"series": st.none() | st.lists(names), "end": names}))
+    return json.dumps({"window": window} | others, ensure_ascii=draw(st.booleans())).encode()
+
+
+@settings(max_examples=500)
+@given(bodies())
+def test_the_fast_reading_agrees_with_the_general_one_or_stands_aside(body):
+    if fast := parse_regular(body):
+        general = parse_any(body)
+        np.testing.assert_array_equal(fast.values, general.values)
+        assert fast.names == general.names
+        assert fast.fields | {"window": []} == general.fields | {"window": []}
+
+
+def test_usual_requests_take_the_fast_reading():
+    by_name = parse_regular(b'{"window": {"load [kW]": [1, null], "b": [NaN, 2.5]}, "quantiles": [0.1]}')
+    np.testing.assert_array_equal(by_name.values, [[1, np.nan], [np.nan, 2.5]])
+    assert parse_regular(b'{"window": [[1, 2]], "series": ["a[0]", "b"]}').values.tolist() == [[1, 2]]

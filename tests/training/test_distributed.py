@@ -1,0 +1,72 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import torch
+
+from tests.models import TINY, csv_of, waves
+from tests.processes import FORECASTD, clean_environment, free_port
+
+GRADIENTS = """
+import sys
+import numpy as np, torch
+from tests.models import fit_tiny
+from training.descent import draw
+from training.objective import Objective
+from training.ranks import joined
+
+fitted, windows, split = fit_tiny("cgmf", max_steps=30, settings={"blend": "false", "mixup": "0", "bfloat16": "false"})
+with joined("cpu") as ranks:
+    objective = Objective(windows, split.validation, fitted.ridge, ranks)
+    inputs, truth = draw(windows, split.train, np.random.default_rng(0), ranks)
+    shared = ranks.shared(fitted.network)
+    objective.loss(shared(*inputs)[0], truth).backward()
+    gradients = [parameter.grad for parameter in fitted.network.parameters()]
+    torch.save((inputs[0], gradients), f"{sys.argv[1]}/{ranks.rank}-of-{ranks.count}")
+"""
+
+
+def torchrun(*command):
+    launcher = [str(Path(sys.executable).with_name("torchrun")), "--nproc-per-node", "2", "--no-python"]
+    return [*launcher, "--master-addr", "127.0.0.1", "--master-port", str(free_port()), *map(str, command)]
+
+
+def loopback():
+    return clean_environment(GLOO_SOCKET_IFNAME="lo0" if sys.platform == "darwin" else "lo")
+
+
+def training(tmp_path, *flags):
+    (tmp_path / "data.csv").write_text(csv_of(waves()))
+    sizes = [word for key, value in TINY.items() for word in ("--set", f"{key}={value}")]
+    return torchrun(FORECASTD, "train", tmp_path / "data.csv", "--store", tmp_path / "store", *sizes, *flags)
+
+
+def test_two_ranks_have_the_gradient_of_one_process_on_the_joined_batch(tmp_path):
+    command = [sys.executable, "-c", GRADIENTS, tmp_path]
+    subprocess.run(command, check=True)
+    subprocess.run(torchrun(*command), check=True, env=loopback())
+    whole, first, second = (torch.load(tmp_path / name) for name in ("0-of-1", "0-of-2", "1-of-2"))
+    assert not torch.equal(first[0], second[0])
+    assert torch.equal(torch.cat([first[0], second[0]]), whole[0])
+    torch.testing.assert_close([first[1], second[1]], [whole[1]] * 2, atol=1e-6, rtol=1e-3)
+
+
+def test_the_ranks_stop_together_and_one_prints_and_publishes(tmp_path, store):
+    command = training(tmp_path, "--window", 32, "--horizon", 4, "--max-minutes", 0.05, "--json")
+    result = subprocess.run(command, capture_output=True, text=True, env=loopback(), timeout=200)
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["version"] == 1
+    assert result.stderr.count("Training dsanet") == 1
+    assert list(store.catalog("dsanet").versions) == [1]
+
+
+def test_a_rank_that_dies_ends_the_run_and_publishes_nothing(tmp_path, store):
+    command = training(tmp_path, "--max-steps", 10**6, "--max-minutes", 2)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=loopback()) as launcher:
+        assert any("Training dsanet" in line for line in launcher.stderr)
+        next(rank for rank in psutil.Process(launcher.pid).children() if rank.environ().get("RANK") == "1").kill()
+        launcher.communicate(timeout=90)
+    assert launcher.returncode != 0
+    assert store.catalogs() == []

@@ -1,0 +1,22 @@
+import numpy as np
+
+from forecasting.scores import pinball
+from tests.models import readings_of, train_tiny
+from training.windows import Windows
+
+
+def test_widths_follow_the_sun_and_beat_constant_ones(store):
+    rows = 6000
+    sun = np.sin(2 * np.pi * np.arange(rows) / 24).clip(0).round(6)[:, None]
+    readings = readings_of(sun * np.random.default_rng(0).uniform(0.4, 1, (rows, 3)) * [1, 10, 100])
+    train_tiny(store, "ridge", readings, split=(0.6, 0.2, 0.2))
+    forecaster, test = store.open("ridge").forecaster(), range(4800, rows)
+    windows = Windows(forecaster.spec, readings)
+    batch = windows.cut(np.arange(4800, rows - 4), test)
+    points, quantiles, _ = forecaster.predict(batch.windows, None, (0.1, 0.9))
+
+    day, spans = batch.truth > 0, (quantiles[1] - quantiles[0]) / [1, 10, 100]
+    assert 0.75 < ((quantiles[0] <= batch.truth) & (batch.truth <= quantiles[1]))[day].mean() < 0.85
+    assert np.median(spans[~day]) < 0.1 * np.median(spans[day])
+    constant = (points + np.quantile(batch.truth - points, (0.1, 0.9), axis=0)[:, None]).clip(0)
+    assert pinball(batch.truth, quantiles, (0.1, 0.9)).mean() < 0.9 * pinball(batch.truth, constant, (0.1, 0.9)).mean()
