@@ -19,7 +19,6 @@ class Settings(BaseModel):
     ar: bool = True
     recent_changes: bool = True
     series_embedding: bool = True
-    window_scaling: bool = True
     common_pattern: bool = True
     cycle: int = Field(default=0, ge=0)
 
@@ -42,19 +41,15 @@ class Settings(BaseModel):
     # Fitting
     batch: int = Field(default=32, ge=1, le=65536)
     epochs: float = Field(default=60, gt=0)
-    learning_rate: float = Field(default=2e-3, gt=0)
+    learning_rate: float = Field(default=4e-3, gt=0)
     weight_decay: float = Field(default=0.05, ge=0)
     dropout: float = Field(default=0.1, ge=0, lt=1)
     huber: float = Field(default=1.0, gt=0)
-    mixup: float = Field(default=0.0, ge=0, le=0.5)
+    near_weight: float = Field(default=0.35, ge=0, le=4)
     muon: bool = True
-    ridge_start: bool = True
     averaging: bool = True
     blend: bool = True
     bfloat16: bool = True
-    x1: float = 0
-    x2: float = 0
-    x3: float = 0
 
     @model_validator(mode="after")
     def _keep_a_branch(self) -> Self:

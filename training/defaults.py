@@ -11,7 +11,7 @@ from forecasting.readings import TimeGrid
 from forecasting.settings import Settings
 
 LONGEST_CYCLE = 336
-SERIES_PER_BATCH = 2048
+SERIES_PER_BATCH = 4096
 
 
 def default_horizon(rows: int, grid: TimeGrid | None) -> int:

@@ -20,7 +20,8 @@ from training.windows import Windows
 CHECKS, FEWEST_STEPS_BETWEEN = 24, 25
 # Stop when the best check is this many checks old.
 PATIENCE = 6
-AVERAGED_STEPS = 100
+# The average reaches back over a quarter of the steps so far, up to this many.
+AVERAGED_STEPS = 600
 REPORT_SECONDS = 5.0
 
 
@@ -31,14 +32,9 @@ class Outcome(NamedTuple):
 
 def draw(windows: Windows, rows: range, random: np.random.Generator, ranks: Ranks) -> tuple[list[Tensor], Tensor]:
     """This rank's share of one batch. Every rank draws the same numbers and takes different windows."""
-    settings = windows.spec.settings
-    size = math.ceil(settings.batch / ranks.count)
+    size = math.ceil(windows.spec.settings.batch / ranks.count)
     origins = random.integers(windows.spec.window, rows.stop, (ranks.count, size))[ranks.rank]
-    inputs, truth = on_device(windows.scaled(origins, rows), ranks.device)
-    if settings.mixup:
-        shares = torch.from_numpy(random.uniform(0, settings.mixup, (size, 1, 1))).float().to(ranks.device)
-        *inputs, truth = (torch.lerp(part, part.roll(1, 0), shares) for part in (*inputs, truth))
-    return inputs, truth
+    return on_device(windows.scaled(origins, rows), ranks.device)
 
 
 def descend(
@@ -81,8 +77,6 @@ def descend(
             checked_step, checked_progress, stale_checks = step, progress, stale_checks + 1
             if (error := objective.relative_error(averaged)) < best:
                 best, best_weights, stale_checks = error, copy.deepcopy(averaged.state_dict()), 0
-            if settings.x3:
-                report(f"chk {step} {error:.3f}")
         if not math.isfinite(mean_loss + error):
             raise TrainingError(
                 f"the loss became NaN or infinite at step {step}, so nothing was published. "

@@ -60,7 +60,8 @@ def fit(
         )
         return Fitted(load_weights(network, {"map": solved}).eval(), ridge, 0, time.monotonic() - started, "solved")
 
-    _start(network, windows, ridge, parent.weights["network"] if parent else None)
+    if parent:
+        _resume(network, parent.weights["network"])
     network.to(ranks.device)
     network.low_precision = spec.settings.bfloat16 and _bfloat16_is_faster(ranks.device)
     # The ranks start from the same weights but must not drop out the same units.
@@ -84,21 +85,13 @@ def fit(
     return Fitted(network, ridge, steps, seconds, stopped_by)
 
 
-@torch.no_grad()
-def _start(network: Frame, windows: Windows, ridge: Scaled, stored: Tensors | None) -> None:
-    spec = windows.spec
-    if stored is not None:
-        try:
-            load_weights(network, stored)
-        except RuntimeError:
-            raise InputError("with --from, --set cannot change the size or the parts of the network") from None
-        network.trust.fill_(1)
-        network.fallback.zero_()
-    elif spec.settings.ar and spec.settings.ridge_start:
-        network.ar.copy_(torch.from_numpy(ridge))
-    else:
-        # The window's mean, which is what window scaling took out.
-        network.ar[:-1] = 1 / spec.window
+def _resume(network: Frame, stored: Tensors) -> None:
+    try:
+        load_weights(network, stored)
+    except RuntimeError:
+        raise InputError("with --from, --set cannot change the size or the parts of the network") from None
+    network.trust.fill_(1)
+    network.fallback.zero_()
 
 
 def _bfloat16_is_faster(device: torch.device) -> bool:

@@ -23,11 +23,13 @@ def on_device(batch: ScaledBatch, device: torch.device) -> tuple[list[Tensor], T
 
 
 class Objective:
-    """Errors are measured against ridge's at the same step, so that near and far steps count alike."""
+    """Errors are measured against ridge's at the same step, so that far steps do not drown out near ones."""
 
     def __init__(self, windows: Windows, rows: range, ridge: Scaled, ranks: Ranks) -> None:
         spec = windows.spec
         self._ranks, self._huber = ranks, spec.settings.huber
+        nearness = torch.arange(1.0, spec.horizon + 1, device=ranks.device)[:, None] ** -spec.settings.near_weight
+        self._step_weights = nearness / nearness.mean()
         variance = np.square(spec.scaling.deviation)
         typical = variance[spec.columns(spec.targets)].mean() or 1.0
         self.weights = torch.tensor(EQUAL_SHARE + (1 - EQUAL_SHARE) * variance / typical).float().to(ranks.device)
@@ -43,7 +45,7 @@ class Objective:
         """A mean over all cells, missing ones as zeros, so that averaging over ranks equals one larger batch."""
         errors = torch.where(truth.isnan(), 0, forecast - truth) / self._ridge_errors[:, None]
         losses = nn.functional.huber_loss(errors, torch.zeros_like(errors), reduction="none", delta=self._huber)
-        return (losses * self.weights).mean()
+        return (losses * self.weights * self._step_weights).mean()
 
     @torch.no_grad()
     def forecasts(self, forecast: Callable[..., Tensor]) -> Tensor:

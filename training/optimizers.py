@@ -6,7 +6,7 @@ from torch import nn
 from forecasting.settings import Settings
 
 MUON_SPEED = 2.0
-# The linear part starts from ridge's solution, and full-sized steps would shake it off.
+# The linear part's inputs are so alike that full-sized steps would make it shake.
 AR_SPEED = 0.1
 SMALLEST_MATRIX = 32
 

@@ -14,7 +14,7 @@ from benchmarks.common import publish
 
 MODELS = {"cgmf": "CGMF", "dsanet": "DSANet"}
 SOLAR, CHICAGO = "solar_AL.parquet", "chicago_l_daily.parquet"
-SOLAR_MINUTES = {"cgmf": 10, "dsanet": 5}
+SOLAR_MINUTES = {"cgmf": 5, "dsanet": 2}
 COMPARED = {CHICAGO: 64, "nn5_atm_daily.parquet": 64, "ercot_zones_hourly.parquet": 192, "traffic_first20.parquet": 192}
 OTHERS = (
     "exchange_rate.txt.gz",
@@ -33,16 +33,17 @@ PUBLISHED = {
     "CGMF": (0.1768, 0.4310, 0.9835, 0.9034),
 }
 ADDITIONS = (
-    *(f"{name}=false" for name in ("recent_changes", "series_embedding", "window_scaling", "common_pattern")),
+    *(f"{name}=false" for name in ("recent_changes", "series_embedding", "common_pattern")),
     "cycle=0",
-    *(f"{name}=false" for name in ("muon", "ridge_start", "averaging", "blend")),
+    *(f"{name}=false" for name in ("muon", "averaging", "blend")),
     "huber=1000",
+    "near_weight=0",
 )
 ABLATIONS = {
     "dsanet": ("global_branch=false", "local_branch=false", "ar=false", *ADDITIONS),
     "cgmf": ("graph_ode=false", "cde_fusion=false"),
 }
-STUDY_STEPS = ("--max-steps", 2000)
+STUDY_STEPS = ("--max-steps", 1000)
 
 
 def together(function, calls):

@@ -1,4 +1,4 @@
-"""What surrounds either paper's network: window scaling before it, and the head and linear part after it."""
+"""What surrounds either paper's network: centring before it, and the head and linear part after it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,8 +13,10 @@ from forecasting.networks.recent import RecentChanges
 from forecasting.spec import Spec
 
 EMBEDDING_SIZE = 16
-# Added to a window's spread, in deviations of the series, so that a flat window is not blown up.
+# Added to a window's spread, in deviations of the series, so that a flat window's has a logarithm.
 LEAST_SPREAD = 0.1
+# A window that swings more than this is scaled down to it, and its forecast up again.
+WIDEST_SPREAD = 1.5
 # A level or spread beyond anything trained on would reach other series through the attention.
 FARTHEST_TRAIT = 6.0
 
@@ -58,11 +60,10 @@ class Frame(nn.Module):
     def __init__(self, core: Callable[[Spec, int], Any], spec: Spec) -> None:
         super().__init__()
         settings, window, horizon, series = spec.settings, spec.window, spec.horizon, len(spec.series)
-        self.window, self.window_scaling = window, settings.window_scaling
+        self.window = window
         self.low_precision = False
-        self.x2 = settings.x2
         self.embedding = nn.Parameter(0.1 * torch.randn(series, EMBEDDING_SIZE)) if settings.series_embedding else None
-        self.recent = RecentChanges(window, series, settings.dropout) if settings.recent_changes else None
+        self.recent = RecentChanges(window, series) if settings.recent_changes else None
         self.cycle = TypicalCycle(window, horizon, settings.cycle) if settings.cycle else None
         self.known = KnownEffects(features, series, settings.width) if (features := count_known(spec)) else None
         details = 2 + EMBEDDING_SIZE * settings.series_embedding + (self.recent.size if self.recent else 0)
@@ -80,11 +81,9 @@ class Frame(nn.Module):
         level = readings.mean(2, keepdim=True)
         centred = readings - level
         spread = centred.abs().mean(2, keepdim=True) + LEAST_SPREAD
-        unit = spread if self.window_scaling else torch.ones_like(spread)
+        unit = (spread * (1 / WIDEST_SPREAD)).clamp(min=1)
         shapes = centred * (1 / unit)
         traits = torch.cat([level, spread.log()], 2).clamp(-FARTHEST_TRAIT, FARTHEST_TRAIT)
-        if self.x2 == 2:
-            traits = traits * torch.tensor([0.0, 1.0])
         typical, continued = self.cycle(shapes) if self.cycle else (None, None)
 
         with torch.autocast(window.device.type, torch.bfloat16, enabled=self.low_precision):
@@ -94,9 +93,8 @@ class Frame(nn.Module):
                 change = change + self.known.in_context(hidden, factors)
             gate = None if self.output_gate is None else self.output_gate(hidden)
 
-        ar = self.ar
-        if self.x2:
-            ar = torch.cat([ar[:-1] - ar[:-1].mean(0) + 1 / self.window, ar[-1:]])
+        # Each step's weights sum to 1, so a series that moves to a new level takes its forecast along.
+        ar = torch.cat([self.ar[:-1] - self.ar[:-1].mean(0) + 1 / self.window, self.ar[-1:]])
         change = change * unit
         if gate is not None and continued is not None:
             change = change + gate * (continued * unit + level - _linear(readings, ar))
@@ -135,7 +133,7 @@ def _linear(readings: Tensor, weights: Tensor) -> Tensor:
 
 
 def _silent_layer(inputs: int, outputs: int) -> nn.Linear:
-    """Starts at zero, so that an untrained network forecasts what its linear part does."""
+    """Starts at zero, so that an untrained network forecasts the window's mean."""
     layer = nn.Linear(inputs, outputs)
     nn.init.zeros_(layer.weight)
     nn.init.zeros_(layer.bias)

@@ -9,7 +9,8 @@ class PatchConvolution(nn.Module):
     def __init__(self, window: int, patches: int, channels: int) -> None:
         super().__init__()
         self.patches, self.padding = patches, -window % patches
-        self.kernels = nn.Linear((window + self.padding) // patches, channels)
+        # The layers that follow have biases, and one here would cost a fifth of a DSANet forecast.
+        self.kernels = nn.Linear((window + self.padding) // patches, channels, bias=False)
 
     def forward(self, shapes: Tensor) -> Tensor:
         """`[B, N, W]` to `[B, N, patches, C]`. Padding goes before the oldest row."""

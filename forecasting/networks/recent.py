@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 OWN_CHANGES = 12
-SHARED_CHANGES = 4
+SHARED_CHANGES = 6
 SHARED_SPANS = (3, 6, 12)
 MIXES = 4
 FULL_RANK_UP_TO, RANK = 256, 64
@@ -16,14 +16,13 @@ class RecentChanges(nn.Module):
     The mixes are how one solar plant learns that a cloud has just reached its neighbour.
     """
 
-    def __init__(self, window: int, series: int, dropout: float) -> None:
+    def __init__(self, window: int, series: int) -> None:
         super().__init__()
         own = [_change(window, 1, back) for back in range(min(OWN_CHANGES, window - 1))]
         shared = own[:SHARED_CHANGES] + [_change(window, span) for span in SHARED_SPANS if 2 * span <= window]
         shared.append(_mean(window, 1) - _mean(window, window))
         self.own = nn.Buffer(2 * torch.stack(own, 1), persistent=False)
         self.shared = nn.Buffer(2 * torch.stack(shared, 1), persistent=False)
-        self.drop_series = nn.Dropout1d(dropout)
         narrow = series <= FULL_RANK_UP_TO
         self.gather = nn.Identity() if narrow else nn.Linear(series, RANK, bias=False)
         self.mixes = nn.Parameter(0.01 * torch.randn(series if narrow else RANK, MIXES * series))
@@ -31,7 +30,7 @@ class RecentChanges(nn.Module):
 
     def forward(self, shapes: Tensor) -> Tensor:
         """`[B, N, W]` to `[B, N, size]`."""
-        shared = self.drop_series(shapes @ self.shared).transpose(1, 2)
+        shared = (shapes @ self.shared).transpose(1, 2)
         mixed = (self.gather(shared) @ self.mixes).unflatten(2, (MIXES, -1)).flatten(1, 2)
         return torch.cat([shapes @ self.own, mixed.transpose(1, 2)], 2)
 

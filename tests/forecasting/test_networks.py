@@ -105,7 +105,7 @@ def test_attention_runs_across_series_and_not_across_the_batch():
 
 
 def test_mixes_grow_with_the_series_and_not_with_their_square():
-    sizes = [sum(p.numel() for p in RecentChanges(32, series, 0).parameters()) for series in (1000, 2000)]
+    sizes = [sum(p.numel() for p in RecentChanges(32, series).parameters()) for series in (1000, 2000)]
     assert sizes[1] == 2 * sizes[0]
 
 
@@ -116,7 +116,7 @@ def test_the_typical_cycle_all_but_ignores_one_holiday():
     torch.testing.assert_close(TypicalCycle(56, 9, 7)(shapes)[1][0, 0], week.repeat(2)[:9], atol=0.03, rtol=0)
 
 
-SWITCHES = ["ar", "recent_changes", "series_embedding", "window_scaling", "common_pattern"]
+SWITCHES = ["ar", "recent_changes", "series_embedding", "common_pattern"]
 
 
 @pytest.mark.parametrize(

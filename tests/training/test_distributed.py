@@ -17,7 +17,7 @@ from training.descent import draw
 from training.objective import Objective
 from training.ranks import joined
 
-fitted, windows, split = fit_tiny("cgmf", max_steps=30, settings={"blend": "false", "mixup": "0", "bfloat16": "false"})
+fitted, windows, split = fit_tiny("cgmf", max_steps=30, settings={"blend": "false", "bfloat16": "false"})
 with joined("cpu") as ranks:
     objective = Objective(windows, split.validation, fitted.ridge, ranks)
     inputs, truth = draw(windows, split.train, np.random.default_rng(0), ranks)
