@@ -12,10 +12,11 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from app import openapi, routes
-from app.config import Config
+from app.config import MIB, Config
 from app.gate import Gate
 from app.problems import problem_response
 from app.service import Service
+from forecasting.allocator import keep_freed_memory
 from forecasting.errors import ForecastdError
 
 PAGE = Path(__file__).parent / "page"
@@ -25,6 +26,7 @@ PAGE_POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
 def create_app() -> ASGIApp:
     """Settings come from the environment, which is how each worker process receives them."""
     config = Config.from_environment()
+    keep_freed_memory(32 * MIB)
     service = Service(config)
     api = FastAPIOffline(
         title="forecastd",

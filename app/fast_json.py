@@ -3,7 +3,6 @@
 This only speeds things up: it gives up on anything unusual, and the general reading then decides.
 """
 
-import secrets
 import threading
 from typing import Any, NamedTuple
 
@@ -14,10 +13,8 @@ import simdjson
 from app.schemas import MAX_SERIES
 from forecasting.arrays import Units
 
-# simdjson fills arrays only from numbers, so a null is read as a number that no caller can know.
-# The spaces keep malformed text such as `0.null` malformed.
-HOLE = 2**52 + secrets.randbits(52)
-HOLE_TEXT = b" %d " % HOLE
+# simdjson fills arrays only from numbers, so each null is overwritten with one too large to be a reading.
+NULL, HOLE = b"null", b"9e99"
 # A parser keeps the memory of the largest body that it has read.
 LARGEST_KEPT = 8 << 20
 
@@ -37,26 +34,33 @@ _parsers = _Parsers()
 
 
 def parse_regular(body: bytes) -> Parsed | None:
-    holes = 0
-    for word, rare_letter in ((b"null", b"l"), (b"NaN", b"N")):
-        # One letter is found many times faster than a word.
-        if rare_letter in body:
-            marked = body.replace(word, HOLE_TEXT)
-            holes += (len(marked) - len(body)) // (len(HOLE_TEXT) - len(word))
-            body = marked
+    marked, holes = _nulls_marked(body) if b"u" in body else (body, 0)
     try:
-        parsed = _parse(body)
+        parsed = _parse(marked)
     except (ValueError, TypeError, RuntimeError, KeyError, AttributeError):
         return None
     if parsed and holes:
-        missing = parsed.values == HOLE
-        if np.count_nonzero(missing) != holes:
+        missing = parsed.values == float(HOLE)
+        elsewhere = repr((parsed.fields, parsed.names)).replace("+", "").encode()
+        if np.count_nonzero(missing) != holes or HOLE in elsewhere:
             return None
         np.copyto(parsed.values, np.nan, where=missing)
     return parsed
 
 
-def _parse(body: bytes) -> Parsed | None:
+def _nulls_marked(body: bytes) -> tuple[bytes | bytearray, int]:
+    """Looking for one letter with numpy is ten times faster than `bytes.replace`."""
+    starts = np.flatnonzero(np.frombuffer(body, np.uint8)[1:-2] == ord("u"))
+    if not len(starts):
+        return body, 0
+    marked = bytearray(body)
+    words: Any = np.ndarray(len(body) - 3, "S4", marked, strides=1)
+    starts = starts[words[starts] == NULL]
+    words[starts] = HOLE
+    return marked, len(starts)
+
+
+def _parse(body: bytes | bytearray) -> Parsed | None:
     document: Any = (_parsers.kept if len(body) <= LARGEST_KEPT else simdjson.Parser()).parse(body)
     keys = list(document.keys())
     if len(keys) > 16 or len(set(keys)) < len(keys):

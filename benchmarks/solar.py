@@ -16,7 +16,7 @@ from tests.processes import RedisServer, Server, free_port
 
 FOLDER = WORK / "solar"
 SHAPE = ("--window", 192, "--horizon", 24, "--split", "0.6,0.2,0.2")
-BUDGETS = {"cgmf": 3, "dsanet": 1}
+BUDGETS = {"cgmf": 2, "dsanet": 1}
 
 
 def trained(label, model, *flags, **options):

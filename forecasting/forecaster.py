@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from forecasting import intervals
-from forecasting.arrays import Indices, Scaled, Tensors, Units
+from forecasting.arrays import Scaled, Tensors, Units
 from forecasting.errors import InputError
 from forecasting.query import Query
 from forecasting.readings import Timeline
@@ -24,7 +25,7 @@ class Prediction(NamedTuple):
     """`[batch, steps, series]`."""
     quantiles: Units | None
     """`[levels, batch, steps, series]`."""
-    filled: Indices | None
+    filled: NDArray[np.int32] | None
     """`[batch, series]`: how many readings were missing."""
 
 
@@ -63,7 +64,7 @@ class Forecaster:
         points = self.runtime.forecast(inputs.windows, known)
         if not np.isfinite(points).all():
             raise InputError("the readings are too far from those of training to give a finite forecast")
-        filled = None if inputs.missing is None else inputs.missing.sum(1)
+        filled = None if inputs.missing is None else inputs.missing.sum(1, np.int32)
         lowest = np.where(self._never_negative & ~(np.fmin.reduce(windows, 1) < 0), 0.0, self._lowest)
         if filled is not None:
             lowest[filled == self.spec.window] = np.nan

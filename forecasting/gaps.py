@@ -16,11 +16,15 @@ def fill_gaps(windows: Scaled) -> Mask | None:
         return None
     _, rows, width = windows.shape
     # The work is on the list of missing cells, in time order per series, so few gaps cost little.
-    lane, row = np.divmod(np.flatnonzero(missing.transpose(0, 2, 1)), rows)
-    starts = np.flatnonzero(np.diff(lane * (rows + 1) + row, prepend=-2) != 1)
-    lengths = np.diff(starts, append=len(row))
-    before = np.repeat(row[starts] - 1, lengths)
-    after = before + np.repeat(lengths + 1, lengths)
+    sample, row, series = np.unravel_index(np.flatnonzero(missing), windows.shape)
+    lane, row = np.divmod(np.sort((sample * width + series) * rows + row), rows)
+    place = lane * (rows + 1) + row
+    edges = np.ones(len(row) + 1, bool)
+    edges[1:-1] = place[1:] != place[:-1] + 1
+    bounds = np.flatnonzero(edges)
+    starts, lengths = bounds[:-1], bounds[1:] - bounds[:-1]
+    before = (row[starts] - 1).repeat(lengths)
+    after = before + (lengths + 1).repeat(lengths)
     sample, series = np.divmod(lane, width)
     left = windows[sample, np.where(before < 0, after % rows, before), series]
     right = windows[sample, np.where(after == rows, before, after), series]

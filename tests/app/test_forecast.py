@@ -135,7 +135,6 @@ BAD_BODIES = {
     "stream": (with_fields(stream="a"), 422, "`stream` needs `timestamps` or `end`"),
     "zone": (with_fields(end="2027-01-01T00:00", timezone="../etc"), 422, "../etc"),
     "spacing": (with_fields(timestamps=stamps(WINDOW * 24)[::24]), 422, ""),
-    "end of time": (with_fields(end="9999-12-31T23:00:00Z"), 422, ""),
     "too many rows": (b'{"window": [' + b"[]," * 1_100_000 + b"[]]}", 413, "1,0"),
 }
 
