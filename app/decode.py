@@ -43,12 +43,15 @@ def _from_file(spec: Spec, body: bytes, parameters: dict[str, str]) -> tuple[Rea
     options = spec.read_options.for_later_files(overrides)
     readings = read_readings(body, options, spec.grid, MAX_CELLS)
     _check_range(readings.values)
-    return *split_future(spec, readings), wishes
+    return *split_future(spec, readings, wishes.horizon), wishes
 
 
 def _from_json(spec: Spec, body: bytes, parameters: dict[str, str]) -> tuple[Readings, Future | None, Wishes]:
     if parameters:
-        raise InputError(f"beside a JSON body the only query parameter is `version`; found {listed(parameters)}")
+        raise InputError(
+            f"beside a JSON body the only query parameter is `version`; found {listed(parameters)}. "
+            "A file needs Content-Type: text/csv"
+        )
     if len(body) > MAX_CELLS and body.count(b",") > MAX_CELLS + MAX_CONTAINERS:
         raise TooLargeError(f"a request may hold {MAX_CELLS:,} readings; found more")
     fields, values, names = parse_regular(body) or parse_any(body)

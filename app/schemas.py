@@ -164,4 +164,6 @@ def fault_text(fault: Any, fields: list[str]) -> str:
         return f"`{where}` is required"
     kinds = {bool: "a boolean", str: "text", list: "a list", dict: "an object", type(None): "null"}
     found = kinds.get(type(fault["input"])) or str(fault["input"])[:30]
+    if fault["type"] == "list_type" and path[0] == "window":
+        found += '. A window is rows, [[1.0], [2.0]], or lists by name, {"north": [1.0, 2.0]}'
     return f"{where}: {'Input should be a JSON object' if not path else fault['msg']}; found {found}"

@@ -48,6 +48,7 @@ def print_backtest(backtest: dict[str, Scores], architecture: str) -> None:
     measure = error_measure(*backtest.values())
     errors = {name: error for name, scores in backtest.items() if (error := scores.overall(measure)) is not None}
     own = errors.pop("model", None)
+    errors.pop(architecture.replace("-", "_"), None)
     if own is not None and errors:
         best = min(errors, key=errors.__getitem__)
         figures = f"mean {measure.upper()} {_cell(own)} against {_cell(errors[best])}"

@@ -54,22 +54,30 @@ def make_query(
     return Query(window, known, order, timeline, horizon, tuple(levels))
 
 
-def split_future(spec: Spec, readings: Readings) -> tuple[Readings, Future | None]:
+def split_future(spec: Spec, readings: Readings, horizon: int | None) -> tuple[Readings, Future | None]:
     """A file gives coming values as last rows in which only the known columns are filled."""
     if not spec.known:
         return readings, None
     values, _ = match_series(spec, readings)
-    known = spec.columns(spec.known)
-    measured = np.flatnonzero(~np.isnan(np.delete(values, known, axis=1)).all(1))
-    end = int(measured[-1]) + 1 if len(measured) else 0
-    if end == len(values):
+    end = measured_rows(values, [name in spec.known for name in spec.series])
+    if (lacking := min(horizon or spec.horizon, spec.horizon) - (len(values) - end)) > 0:
         raise InputError(
-            f"the model needs the coming values of {listed(spec.known)}: add {spec.horizon} rows to the end "
+            f"the model needs the coming values of {listed(spec.known)}: add {lacking} rows to the end "
             "of the file, with the other series left empty"
         )
+    future = dict(zip(spec.known, values[end:, spec.columns(spec.known)].T.tolist(), strict=True))
+    return first_rows(readings, end), future
+
+
+def measured_rows(values: Units, is_known: list[bool]) -> int:
+    """How many rows there are up to the last reading of a series that is not known in advance."""
+    measured = np.flatnonzero(~np.isnan(values[:, ~np.array(is_known)]).all(1))
+    return int(measured[-1]) + 1 if len(measured) else 0
+
+
+def first_rows(readings: Readings, end: int) -> Readings:
     timeline = None if readings.timeline is None else readings.timeline.span(0, end)
-    future = dict(zip(spec.known, values[end:, known].T.tolist(), strict=True))
-    return replace(readings, values=readings.values[:end], timeline=timeline), future
+    return replace(readings, values=readings.values[:end], timeline=timeline)
 
 
 def match_series(spec: Spec, readings: Readings) -> tuple[Units, tuple[str, ...]]:

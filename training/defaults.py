@@ -25,7 +25,8 @@ def default_window(rows: int, horizon: int, grid: TimeGrid | None) -> int:
     """A little more than the longest natural cycle, and several horizons; less if rows are few."""
     cycles = [cycle for cycle in (grid.seasons if grid else (168,)) if cycle <= LONGEST_CYCLE]
     usual = 16 * math.ceil(max(64, 2 * horizon, *(cycle * 8 / 7 for cycle in cycles)) / 16)
-    return max(min(usual, rows // 4), 4)
+    # However few the rows, a cycle that they show two and a half times must fit in the window.
+    return max(min(usual, rows // 4), 4, *(cycle for cycle in cycles if grid and rows >= 2.5 * cycle))
 
 
 def find_season(values: Units, window: int, grid: TimeGrid | None) -> int:

@@ -81,7 +81,10 @@ def fit(
         shares = blend(network, list(baselines.values()), objective, ranks).mean(0).tolist()
         names = (spec.architecture, *(name.replace("_", " ") for name in baselines))
         parts = [f"{share:.0%} {name}" for name, share in zip(names, shares, strict=True) if share >= 0.005]
-        report(f"The validation rows chose a blend of {', '.join(parts)}")
+        report(
+            f"The validation rows chose a blend of {', '.join(parts)}"
+            + (", each with known inputs" if network.known else "")
+        )
     return Fitted(network, ridge, steps, seconds, stopped_by)
 
 

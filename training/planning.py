@@ -9,7 +9,7 @@ import numpy as np
 from forecasting.arrays import Units
 from forecasting.errors import InputError
 from forecasting.known import find_holidays
-from forecasting.query import listed, match_series
+from forecasting.query import first_rows, listed, match_series, measured_rows
 from forecasting.readings import Readings
 from forecasting.scaler import moments
 from forecasting.settings import NETWORKS
@@ -19,6 +19,8 @@ from training import defaults
 from training.options import Bounds, TrainOptions
 from training.seen import rows_seen
 from training.split import Split, split_rows
+
+FEW_TEST_ROWS = 10
 
 
 class Plan(NamedTuple):
@@ -30,6 +32,7 @@ class Plan(NamedTuple):
 
 def plan_new(readings: Readings, options: TrainOptions, current: Manifest | None) -> Plan:
     """`current` is the name's default, whose callers should not notice the change."""
+    readings = _without_coming_rows(readings, options.known)
     rows = len(readings.values)
     grid = None if readings.timeline is None else readings.timeline.grid
     horizon = options.horizon or defaults.default_horizon(rows, grid)
@@ -66,7 +69,7 @@ def plan_new(readings: Readings, options: TrainOptions, current: Manifest | None
         season=season,
         read_options=readings.options,
         scaling=_scaling(readings.values, split),
-        bounds=_bounds(readings.series, options),
+        bounds=_bounds(readings.series, options, current),
         settings=settings,
     )
     return _checked(Plan(spec, readings, split))
@@ -93,6 +96,7 @@ def plan_from(readings: Readings, options: TrainOptions, parent: Manifest, curre
     if (parent.grid is None) != (readings.timeline is None):
         raise InputError(f"--from needs a file {'with' if parent.grid else 'without'} times, as {parent.name} had")
     readings = replace(readings, values=match_series(parent, readings)[0], series=parent.series)
+    readings = _without_coming_rows(readings, parent.known)
     rows = len(readings.values)
     split = split_rows(rows, parent.window, parent.horizon, options.split)
     split = split._replace(test=range(max(split.test.start, rows_seen(parent, readings)), rows))
@@ -110,11 +114,17 @@ def plan_from(readings: Readings, options: TrainOptions, parent: Manifest, curre
     changes = {
         "scaling": scaling,
         "read_options": readings.options,
-        "bounds": parent.bounds | _bounds(parent.series, options),
+        "bounds": _bounds(parent.series, options, parent),
         "settings": defaults.overridden(parent.settings, options.settings),
     }
     spec = Spec.model_validate({name: getattr(parent, name) for name in Spec.model_fields} | changes)
     return _checked(Plan(spec, readings, split))
+
+
+def _without_coming_rows(readings: Readings, known: tuple[str, ...]) -> Readings:
+    """The file that `predict` takes ends with coming values, which have no truth to train or test on."""
+    end = measured_rows(readings.values, [name in known for name in readings.series]) if known else 0
+    return first_rows(readings, end) if end else readings
 
 
 def _in_order_of(current: Spec, readings: Readings) -> Readings:
@@ -147,10 +157,12 @@ def _check_names(flag: str, names: tuple[str, ...], series: tuple[str, ...]) -> 
         raise InputError(f"{flag} must name series of the file ({listed(series)}); found {listed(unknown)}")
 
 
-def _bounds(series: tuple[str, ...], options: TrainOptions) -> dict[str, Bounds]:
+def _bounds(series: tuple[str, ...], options: TrainOptions, earlier: Spec | None) -> dict[str, Bounds]:
     named = {name: bounds for name, bounds in options.bounds.items() if name is not None}
     _check_names("--bounds", tuple(named), series)
-    return (dict.fromkeys(series, options.bounds[None]) if None in options.bounds else {}) | named
+    if None in options.bounds:
+        return dict.fromkeys(series, options.bounds[None]) | named
+    return {name: earlier.bounds[name] for name in series if earlier and name in earlier.bounds} | named
 
 
 def _scaling(values: Units, split: Split) -> Scaling:
@@ -173,7 +185,11 @@ def _checked(plan: Plan) -> Plan:
                 "found none. Trim the file or change --split"
             )
     flat = [name for name, deviation in zip(spec.series, spec.scaling.deviation, strict=True) if not deviation]
-    if not flat:
-        return plan
-    note = f"Constant or absent in the training rows, so scaled by each window instead: {listed(flat)}."
-    return plan._replace(readings=replace(readings, notes=(*readings.notes, note)))
+    notes = []
+    if flat:
+        notes.append(f"Constant or absent in the training rows, so scaled by each window instead: {listed(flat)}.")
+    if spec.grid and spec.grid.seasons and spec.window < (cycle := spec.grid.seasons[0]):
+        notes.append(f"The window is shorter than the cycle of {cycle} rows, so no model can repeat it; see --window.")
+    if len(split.test) < FEW_TEST_ROWS:
+        notes.append(f"Too few test rows ({len(split.test)}) for the backtest or the intervals to be relied on.")
+    return plan._replace(readings=replace(readings, notes=(*readings.notes, *notes)))

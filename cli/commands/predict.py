@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
         plots.check_format(arguments.plot)
     version = Store(arguments.store).open(arguments.name, arguments.version)
     manifest = version.manifest
-    readings, future = split_future(manifest, flags.read_data(arguments, manifest))
+    readings, future = split_future(manifest, flags.read_data(arguments, manifest), arguments.horizon)
     query = make_query(manifest, readings, future, arguments.horizon, [*levels, *band])
     [forecast] = version.forecaster().forecast([query])
     for note in readings.notes:

@@ -129,9 +129,21 @@ def _aggregate(records: Records, positions: Ints, how: str, notes: list[str]) ->
             combined /= np.maximum(counts, 1)
     combined[counts == 0] = np.nan
     notes.append(f"Combined {count(len(positions), 'row')} into {len(starts):,} by their {how}.")
-    sizes = np.diff(starts, append=len(positions))
-    usual = int(np.quantile(sizes, 0.5, method="higher"))
-    for end, size in (("first", sizes[0]), ("last", sizes[-1])):
-        if how == "sum" and size < 0.9 * usual:
-            notes.append(f"The {end} sum may be incomplete: it has {size:,} of the usual {usual:,} readings.")
+    if how == "sum":
+        combined[_unfinished(np.diff(starts, append=len(positions)), positions[starts], notes)] = np.nan
     return records.take(starts)._replace(values=combined), positions[starts]
+
+
+def _unfinished(sizes: Ints, positions: Ints, notes: list[str]) -> Mask:
+    """Sums in the first or last step that lack readings. Only a steady feed, such as a meter's, makes that certain."""
+    usual = int(np.quantile(sizes, 0.5, method="higher"))
+    ends = {"first": positions == positions.min(), "last": positions == positions.max()}
+    inner = sizes[~(ends["first"] | ends["last"])]
+    steady = len(inner) > 0 and np.mean(inner == usual) >= 0.9
+    unfinished = np.zeros(len(sizes), bool)
+    for end, there in ends.items():
+        if (short := there & (sizes < (usual if steady else 0.9 * usual))).any():
+            verdict = "is incomplete, and counts as missing" if steady else "may be incomplete"
+            notes.append(f"The {end} sum {verdict}: it has {sizes[short].min():,} of the usual {usual:,} readings.")
+            unfinished |= short & steady
+    return unfinished

@@ -105,7 +105,8 @@ def test_too_little_data_says_how_many_rows_are_needed():
 
 
 @pytest.mark.parametrize(
-    ("rows", "timed", "expected"), [(5000, True, (192, 24, 24)), (5000, False, (192, 24, 24)), (60, True, (15, 5, 1))]
+    ("rows", "timed", "expected"),
+    [(5000, True, (192, 24, 24)), (5000, False, (192, 24, 24)), (60, True, (24, 5, 24)), (40, True, (10, 3, 1))],
 )
 def test_window_horizon_and_season_follow_from_the_data(rows, timed, expected):
     spec = plan_new(readings_of(waves(rows), timed=timed), TrainOptions("dsanet", "m"), None).spec
@@ -126,6 +127,12 @@ def test_window_horizon_and_season_follow_from_the_data(rows, timed, expected):
 def test_mistaken_options_are_named(changes, message):
     with pytest.raises(InputError, match=message):
         plan_new(readings_of(waves()), tiny_options("dsanet", **changes), None)
+
+
+def test_rows_that_hold_only_coming_values_are_not_test_rows():
+    values = waves()
+    values[1000:, 1:] = np.nan
+    assert plan_new(readings_of(values), tiny_options("dsanet", known=("north",)), None).split.test == range(900, 1000)
 
 
 def test_memory_follows_the_table_and_not_its_windows():

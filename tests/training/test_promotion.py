@@ -60,10 +60,11 @@ def test_what_would_break_callers_is_named(zoo, change, named):
 
 
 def test_a_later_version_keeps_the_defaults_order_and_shape(zoo, store):
-    offer(zoo, store, "naive")
+    offer(zoo, store, "naive", bounds={"north": (None, 1000.0)})
     swapped = readings_of(waves()[:, ::-1], SERIES[::-1])
     manifest, decision = train_tiny(store, "ridge", swapped, "m", window=None, horizon=None)
     assert (manifest.series, manifest.window, manifest.horizon, decision.promoted) == (SERIES, 32, 4, True)
+    assert manifest.bounds == {"north": (None, 1000.0)}
     assert manifest.backtest == zoo.open("ridge").manifest.backtest
 
 
