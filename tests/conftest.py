@@ -47,7 +47,7 @@ def zoo_path(tmp_path_factory):
     for name, architecture, changes in wanted:
         with FileLock(f"{path}-{name}.lock"):
             if not store.catalog(name).versions:
-                train_tiny(store, architecture, name=name, **changes)
+                train_tiny(store, architecture, name=name, max_steps=400, **changes)
     return path
 
 

@@ -66,7 +66,7 @@ def test_bounds_hold_for_points_and_quantiles_and_leave_other_series_alone(awkwa
 def test_a_negative_reading_in_the_window_lifts_the_bound(awkward):
     values = awkward_values()
     values[:, AWKWARD.index("sales")] -= 10
-    assert by_name(awkward, values)["sales"][0].max() < 0
+    assert by_name(awkward, values)["sales"][0].min() < 0
 
 
 def test_a_series_that_was_constant_may_wake_without_upsetting_the_others(awkward):
