@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from forecasting import intervals
-from forecasting.arrays import Scaled, Tensors
+from forecasting.arrays import Mask, Scaled, Tensors
 from forecasting.forecaster import Forecaster
 from training.linear_fit import by_series
 from training.split import Split
@@ -17,6 +17,9 @@ MOST_CELLS = 2_000_000
 STEPS, BATCH, LEARNING_RATE = 600, 512, 0.01
 # With fewer cells than this for each step, the steps share one table.
 CELLS_FOR_OWN_TABLE = 4000
+# A cell that is forecast to rest on a floor, as solar is at night, would hide how the others are covered.
+RESTING_SHARE, IDLE_HEADROOM, IDLE_COUNT = 0.2, 0.05, 0.02
+STRETCHES, MOST_WIDENING = 8, 1.3
 
 
 class Errors(NamedTuple):
@@ -26,6 +29,7 @@ class Errors(NamedTuple):
     headroom: Scaled
     series: np.ndarray
     errors: Scaled
+    idle: Mask
 
 
 def calibrate(forecaster: Forecaster, windows: Windows, split: Split, seed: int) -> Tensors:
@@ -33,15 +37,22 @@ def calibrate(forecaster: Forecaster, windows: Windows, split: Split, seed: int)
     held = _errors(forecaster, windows, split.validation)
     below, above = map(np.exp, intervals.log_widths(weights, held.situation, held.headroom, held.series))
     multiples = held.errors / np.where(held.errors < 0, below, above)
-    # Cells that are all but certain, as solar is at night, would hide how the others are covered.
-    spans = below + above
-    counts = np.minimum(spans / (0.5 * spans.mean(0)), 1) if len(spans) else spans
+    counts = np.where(held.idle, IDLE_COUNT, np.float32(1))
     steps = multiples.shape[1]
     if np.isfinite(multiples).sum(0).min() < CELLS_FOR_OWN_TABLE:
         table = _weighted_quantiles(multiples.ravel(), counts.ravel())[:, None].repeat(steps, 1)
     else:
         table = np.stack([_weighted_quantiles(multiples[:, s], counts[:, s]) for s in range(steps)], axis=1)
-    return weights | {"table": table}
+    return weights | {"table": _widened_for_drift(table, multiples, counts)}
+
+
+def _widened_for_drift(table: Scaled, multiples: Scaled, counts: Scaled) -> Scaled:
+    """Errors drift, so the 80% interval is made to hold in all but the worst stretch of the validation rows."""
+    low, middle, high = table[[9, 49, 89]]
+    reaches = np.abs(multiples - middle) / np.where(multiples < middle, middle - low, high - middle).clip(1e-6)
+    stretches = zip(np.array_split(reaches, STRETCHES), np.array_split(counts, STRETCHES), strict=True)
+    needed = sorted(_weighted_quantiles(reach.ravel(), count.ravel())[79] for reach, count in stretches)
+    return middle + (table - middle) * np.clip(needed[-2], 1, MOST_WIDENING)
 
 
 def _errors(forecaster: Forecaster, windows: Windows, rows: range) -> Errors:
@@ -55,15 +66,18 @@ def _errors(forecaster: Forecaster, windows: Windows, rows: range) -> Errors:
             part.reshape(len(errors), -1) for part in intervals.describe(inputs.windows, points, windows.spec.season)
         )
         series = np.arange(len(errors)) % len(windows.spec.series)
+        floor = inputs.windows.min(1, keepdims=True)
+        rests = (inputs.windows == floor).mean(1, keepdims=True) >= RESTING_SHARE
+        idle = by_series(rests & (points - floor < IDLE_HEADROOM))
         useful = ~np.isnan(errors).all(1)
-        parts.append([part[useful] for part in (situation, headroom, series, errors)])
+        parts.append([part[useful] for part in (situation, headroom, series, errors, idle)])
     return Errors(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _fit_widths(seen: Errors, series: int, seed: int) -> Tensors:
     """Pinball loss at 0.1 and 0.9, starting from one width for each step."""
     generator = torch.Generator().manual_seed(seed)
-    situation, headroom, owner, errors = map(torch.from_numpy, seen)
+    situation, headroom, owner, errors = map(torch.from_numpy, seen[:4])
     typical = (errors.abs().nanmean(0).nan_to_num(1.0) + 1e-4).log()
     weights = {
         "input": 0.05 * torch.randn(situation.shape[1], HIDDEN, generator=generator),

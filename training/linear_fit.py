@@ -1,8 +1,10 @@
 """The linear baselines, solved in closed form. A linear map is `[inputs + 1, outputs]`, its bias last."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from forecasting.arrays import Scaled
 from forecasting.seasons import same_phase_rows
@@ -46,7 +48,7 @@ def fit_var(windows: Windows, split: Split) -> Scaled:
     return _fit(windows, split, pairs, MOST_VALUES // (lags + 1))
 
 
-def by_series(values: Scaled) -> Scaled:
+def by_series(values: NDArray[Any]) -> NDArray[Any]:
     return values.transpose(0, 2, 1).reshape(-1, values.shape[1])
 
 
