@@ -82,7 +82,7 @@ class Forecaster:
         links = self.runtime.links(self.scale(windows).windows, known)
         if not links:
             raise InputError(f"an explanation needs a graph or attention; this {self.spec.architecture} has neither")
-        return series_relations(links, self._mixes, ~np.isnan(query.window).all(0))
+        return series_relations(links, self._mixes, np.asarray(~np.isnan(query.window).all(0)))
 
     def _bounded(self, values: Units, lowest: Units) -> Units:
         np.maximum(values, lowest[:, None], out=values)

@@ -1,5 +1,6 @@
 """Mix the network with the linear baselines, by what validation rows show for each step."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 
@@ -20,8 +21,8 @@ STRETCHES = 8
 def blend(network: Frame, baselines: list[Scaled], objective: Objective, ranks: Ranks) -> Tensor:
     """Sets the network's `trust` and `fallback`, and returns the shares: `[steps, network and baselines]`."""
     maps = torch.stack([torch.from_numpy(weights) for weights in baselines]).to(ranks.device)
-
-    parts = [lambda *inputs: network(*inputs)[0], *(partial(network.linear_forecast, weights) for weights in maps)]
+    parts: list[Callable[..., Tensor]] = [lambda *inputs: network(*inputs)[0]]
+    parts += [partial(network.linear_forecast, weights) for weights in maps]
     errors = torch.stack([(objective.forecasts(part) - objective.truth).nan_to_num() for part in parts], 3)
     errors = errors.double() * objective.weights.sqrt()[:, None]
     products = ranks.total(

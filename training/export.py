@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from typing import Any
 
 import numpy as np
 import torch
@@ -50,6 +51,7 @@ def export(network: nn.Module, inputs: list[torch.Tensor]) -> bytes:
     model = program.model_proto
     # The exporter notes the source path of every operation, which would tell of this machine.
     graph = model.graph
-    for part in (model, graph, *graph.node, *graph.value_info, *graph.initializer, *graph.input, *graph.output):
+    parts: list[Any] = [model, graph, *graph.node, *graph.value_info, *graph.initializer, *graph.input, *graph.output]
+    for part in parts:
         part.ClearField("metadata_props")
     return model.SerializeToString()
