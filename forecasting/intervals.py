@@ -17,6 +17,9 @@ LEVELS = np.linspace(0.01, 0.99, 99)
 CENTRAL_80 = (0.1, 0.9)
 # Keeps logarithms finite, in deviations of the series.
 TINY = 0.003
+RECENT_ROWS = (1, 4, 16, 64)
+# The place of the window's range among the features, after two sets of recent means.
+RANGE = 2 * (len(RECENT_ROWS) + 1)
 
 
 def check_levels(levels: Sequence[float]) -> None:
@@ -48,10 +51,12 @@ def log_widths(weights: Mapping[str, Any], situation: Any, headroom: Any, series
     """Below and above, `[..., steps]`. Written with operators alone, to run on arrays and on tensors."""
     hidden = (situation @ weights["input"] + weights["series"][series]).clip(0)
     below, above = (
-        (hidden @ weights[side] + headroom * weights[f"{side}_headroom"] + weights[f"{side}_bias"]).clip(-9, 30)
+        hidden @ weights[side] + headroom * weights[f"{side}_headroom"] + weights[f"{side}_bias"]
         for side in ("below", "above")
     )
-    return below, above
+    # An unfamiliar window could get any width, so none may pass both its range and the series' deviation.
+    widest = situation[..., RANGE, None].clip(0)
+    return below.clip(-9).clip(max=widest), above.clip(-9).clip(max=widest)
 
 
 def widths(weights: Tensors, windows: Scaled, points: Scaled, season: int) -> tuple[Scaled, Scaled]:
@@ -74,6 +79,6 @@ def _interpolation(levels: tuple[float, ...]) -> Any:
 
 @lru_cache(maxsize=64)
 def _recent_means(rows: int) -> Scaled:
-    """Means over the last 1, 4, 16 and 64 rows and over all, as a matrix."""
-    taken = np.arange(rows)[::-1] < np.array([1, 4, 16, 64, rows])[:, None]
+    """Means over each number of recent rows and over all, as a matrix."""
+    taken = np.arange(rows)[::-1] < np.array([*RECENT_ROWS, rows])[:, None]
     return (taken / taken.sum(1, keepdims=True).clip(1)).astype(np.float32)

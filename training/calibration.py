@@ -14,7 +14,7 @@ from training.windows import Windows
 
 HIDDEN = 24
 MOST_CELLS = 2_000_000
-STEPS, BATCH, LEARNING_RATE = 600, 512, 0.01
+STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 600, 512, 0.01, 0.3
 # With fewer cells than this for each step, the steps share one table.
 CELLS_FOR_OWN_TABLE = 4000
 # A cell that is forecast to rest on a floor, as solar is at night, would hide how the others are covered.
@@ -86,10 +86,12 @@ def _fit_widths(seen: Errors, series: int, seed: int) -> Tensors:
     for side in ("below", "above"):
         weights |= {side: torch.zeros(HIDDEN, len(typical)), f"{side}_headroom": torch.zeros(1)}
         weights[f"{side}_bias"] = typical.clone()
-    optimizer = torch.optim.AdamW([w.requires_grad_() for w in weights.values()], weight_decay=0.0, fused=True)
+    groups = [{"params": w.requires_grad_(), "weight_decay": WEIGHT_DECAY * (w.ndim == 2)} for w in weights.values()]
+    optimizer = torch.optim.AdamW(groups, fused=True)
     steps = min(STEPS, len(errors) // 10)
     for step in range(steps):
-        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / steps)
+        for group in optimizer.param_groups:
+            group["lr"] = LEARNING_RATE * (1 - step / steps)
         rows = torch.randint(len(errors), (BATCH,), generator=generator)
         below, above = intervals.log_widths(weights, situation[rows], headroom[rows], owner[rows])
         error = errors[rows]

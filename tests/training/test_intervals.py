@@ -1,5 +1,7 @@
 import numpy as np
+import pytest
 
+from forecasting.intervals import widths
 from forecasting.scores import pinball
 from tests.models import readings_of, train_tiny
 from training.windows import Windows
@@ -20,3 +22,13 @@ def test_widths_follow_the_sun_and_beat_constant_ones(store):
     assert np.median(spans[~day]) < 0.1 * np.median(spans[day])
     constant = (points + np.quantile(batch.truth - points, (0.1, 0.9), axis=0)[:, None]).clip(0)
     assert pinball(batch.truth, quantiles, (0.1, 0.9)).mean() < 0.9 * pinball(batch.truth, constant, (0.1, 0.9)).mean()
+
+
+def test_an_unfamiliar_window_gets_no_absurd_interval():
+    random = np.random.default_rng(0)
+    windows, points = random.normal(size=(50, 32, 3)).astype(np.float32), np.zeros((50, 4, 3), np.float32)
+    shapes = {"input": (16, 8), "series": (3, 8), "below": (8, 4), "above": (8, 4)}
+    shapes |= {f"{side}_{part}": 1 for side in ("below", "above") for part in ("headroom", "bias")}
+    wild = {name: random.normal(size=shape) for name, shape in shapes.items()}
+    shares = np.array(widths(wild, windows, points, 1)) / np.ptp(windows, 1, keepdims=True)
+    assert shares.max() == pytest.approx(1, abs=0.01)
