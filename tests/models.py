@@ -50,7 +50,7 @@ def train_tiny(store, architecture, readings=None, name=None, parent=None, **cha
     return train(store, readings or readings_of(waves()), options, lambda _: None, parent)
 
 
-def fit_tiny(architecture, readings=None, **changes):
+def fit_tiny(architecture, readings=None, ranks=None, **changes):
     """A fitted network with its windows and split, for tests that need no export."""
     import torch
 
@@ -62,7 +62,7 @@ def fit_tiny(architecture, readings=None, **changes):
     options = tiny_options(architecture, **changes)
     plan = plan_new(readings or readings_of(waves()), options, None)
     windows = Windows(plan.spec, plan.readings)
-    fitted = fit(windows, plan.split, options, None, Ranks(0, 1, torch.device("cpu")), lambda _: None)
+    fitted = fit(windows, plan.split, options, None, ranks or Ranks(0, 1, torch.device("cpu")), lambda _: None)
     return fitted, windows, plan.split
 
 

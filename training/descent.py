@@ -70,7 +70,7 @@ def descend(
 
         # All ranks go by the same loss and clock, and so stop together.
         clock = time.monotonic() - started + check_seconds
-        mean_loss, elapsed = (ranks.total(torch.tensor([loss.item(), clock])) / ranks.count).tolist()
+        mean_loss, elapsed = ranks.mean(loss.item(), clock)
         progress = schedule.progress(step, elapsed)
         error = 0.0
         if progress >= 1 or (progress - checked_progress >= 1 / CHECKS and step - checked_step >= FEWEST_STEPS_BETWEEN):

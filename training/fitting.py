@@ -70,7 +70,7 @@ def fit(
     share = CONTINUED if parent else 1.0
     planned = max(spec.settings.epochs * (len(split.train) - spec.window) / spec.settings.batch, FEWEST_STEPS)
     minutes = options.max_minutes or (math.inf if options.max_steps else DEFAULT_MINUTES)
-    seconds = max(60 * minutes - (time.monotonic() - started), 1e-3)
+    seconds = max(60 * minutes - ranks.mean(time.monotonic() - started)[0], 1e-3)
     schedule = Schedule(options.max_steps or math.ceil(share * planned), seconds, share)
     steps, stopped_by = descend(network, windows, split.train, objective, schedule, options.seed, ranks, report)
     seconds = time.monotonic() - started

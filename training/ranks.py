@@ -1,6 +1,7 @@
 """One process, or several started by torchrun, behind the same few calls."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,13 +22,19 @@ class Ranks:
         """The network, with its gradients averaged over the ranks."""
         if self.count == 1:
             return network
-        return nn.parallel.DistributedDataParallel(network, broadcast_buffers=False, gradient_as_bucket_view=True)
+        # The newer name for `broadcast_buffers` is not in every supported torch.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            return nn.parallel.DistributedDataParallel(network, broadcast_buffers=False, gradient_as_bucket_view=True)
 
     def total(self, values: torch.Tensor) -> torch.Tensor:
         values = values.to(self.device)
         if self.count > 1:
             distributed.all_reduce(values)
         return values
+
+    def mean(self, *numbers: float) -> list[float]:
+        """The same for every rank. A rank that acted on its own clock would fall out of step with the others."""
+        return (self.total(torch.tensor(numbers)) / self.count).tolist()
 
     def meet(self) -> None:
         """Wait for every rank; fails if one has died."""

@@ -27,6 +27,18 @@ with joined("cpu") as ranks:
     torch.save((inputs[0], gradients), f"{sys.argv[1]}/{ranks.rank}-of-{ranks.count}")
 """
 
+LATE_RANK = """
+import sys, time
+import torch
+from tests.models import fit_tiny
+from training.ranks import joined
+
+with joined("cpu") as ranks:
+    time.sleep(ranks.rank / 2)
+    fitted, *_ = fit_tiny("dsanet", ranks=ranks, max_steps=10**6, max_minutes=0.04)
+    torch.save(fitted.network.state_dict(), f"{sys.argv[1]}/{ranks.rank}")
+"""
+
 
 def torchrun(*command):
     launcher = [str(Path(sys.executable).with_name("torchrun")), "--nproc-per-node", "2", "--no-python"]
@@ -51,6 +63,11 @@ def test_two_ranks_have_the_gradient_of_one_process_on_the_joined_batch(tmp_path
     assert not torch.equal(first[0], second[0])
     assert torch.equal(torch.cat([first[0], second[0]]), whole[0])
     torch.testing.assert_close([first[1], second[1]], [whole[1]] * 2, atol=1e-6, rtol=1e-3)
+
+
+def test_ranks_that_started_at_different_times_end_with_the_same_weights(tmp_path):
+    subprocess.run(torchrun(sys.executable, "-c", LATE_RANK, tmp_path), check=True, env=loopback(), timeout=200)
+    torch.testing.assert_close(*(torch.load(tmp_path / rank) for rank in "01"), atol=0, rtol=0)
 
 
 def test_the_ranks_stop_together_and_one_prints_and_publishes(tmp_path, store):
