@@ -28,8 +28,9 @@ version, store, create, writes = Store(source).open("dsanet"), Store(target), Ob
 def create_or_die(self, path, content):
     if str(len(writes)) == fault:
         os.kill(os.getpid(), signal.SIGKILL)
-    writes.append(path)
-    return create(self, path, content)
+    if created := create(self, path, content):
+        writes.append(path)
+    return created
 
 Objects.create = create_or_die
 if fault == "full":
