@@ -1,9 +1,12 @@
 """Compute what is already waiting together, and never wait for more."""
 
 import asyncio
+import math
+from bisect import bisect_left
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import NamedTuple
 
 from starlette.requests import ClientDisconnect
@@ -16,8 +19,9 @@ from app.loaded import Loaded
 from app.schemas import Asked
 from forecasting.forecaster import Forecast
 
-# Shorter work runs on the event loop, which saves two thread switches; longer work must not block it.
-INLINE_SECONDS = 0.008
+# A batch this short runs on the event loop, which saves two thread switches. A longer job must not block the loop.
+TURN_SECONDS = 0.01
+LARGEST_BATCH = 64
 SECONDS_PER_BYTE = 3e-9
 # Watching a connection has a cost, so only requests that have waited this long are watched.
 WATCH_AFTER = 0.05
@@ -37,6 +41,12 @@ class Job:
     parameters: dict[str, str]
     explain: bool
     answer: asyncio.Future[Answer | Exception] = field(default_factory=asyncio.Future)
+
+    def seconds(self) -> float:
+        """An estimate of the time for which this job would hold the event loop."""
+        if self.is_file or self.explain or self.model.forecaster.runtime.device != "cpu":
+            return math.inf
+        return self.model.seconds + len(self.body) * SECONDS_PER_BYTE
 
 
 class Batcher:
@@ -74,59 +84,65 @@ class Batcher:
         while True:
             await self._arrived.wait()
             self._arrived.clear()
-            while self._waiting:
+            while await self._let_in():
                 jobs = self._take()
                 metrics.BATCH_SIZE.observe(len(jobs))
-                if sum(map(_seconds, jobs)) < INLINE_SECONDS:
+                if jobs[0].seconds() < TURN_SECONDS:
                     answers = compute(jobs)
                 else:
                     answers = await loop.run_in_executor(self._thread, compute, jobs)
                 for job, answer in zip(jobs, answers, strict=True):
                     if not job.answer.done():
                         job.answer.set_result(answer)
-                await asyncio.sleep(0)
+
+    async def _let_in(self) -> int:
+        """Requests whose bytes have arrived are a pass or two of the event loop away. Returns how many now wait."""
+        while True:
+            before = len(self._waiting)
+            await asyncio.sleep(0)
+            if not before < len(self._waiting) < LARGEST_BATCH:
+                return len(self._waiting)
 
     def _take(self) -> list[Job]:
-        model = self._waiting[0].model
-        jobs = [job for job in self._waiting if job.model is model][: model.batch_size]
+        """The oldest job and others for its model: as many as fit in a turn, or else in one run of the network."""
+        first = self._waiting[0]
+        jobs = [job for job in self._waiting if job.model is first.model][:LARGEST_BATCH]
+        fitting = bisect_left(list(accumulate(map(Job.seconds, jobs))), TURN_SECONDS)
+        jobs = jobs[: fitting or first.model.batch_size]
         for job in jobs:
             self._waiting.remove(job)
         return jobs
 
 
-def _seconds(job: Job) -> float:
-    if job.is_file or job.explain or job.model.forecaster.runtime.device != "cpu":
-        return INLINE_SECONDS
-    return job.model.seconds + len(job.body) * SECONDS_PER_BYTE
-
-
 def compute(jobs: list[Job]) -> list[Answer | Exception]:
-    """Answer jobs for one model. A job that fails takes no other with it."""
-    manifest, forecaster = jobs[0].model.manifest, jobs[0].model.forecaster
+    """Answer jobs for one model, a stage at a time, which keeps each stage's code in the processor's cache."""
+    model = jobs[0].model
     answers: dict[Job, Answer | Exception] = {}
-    batch: dict[Job, Asked] = {}
+    batch: list[tuple[Job, Asked]] = []
     for job in jobs:
         try:
-            asked = decode(manifest, job.body, job.is_file, job.parameters)
+            asked = decode(model.manifest, job.body, job.is_file, job.parameters)
             if job.explain:
-                answers[job] = Answer(encode_relations(manifest, asked, forecaster.relations(asked.query)), asked, None)
+                relations = model.forecaster.relations(asked.query)
+                answers[job] = Answer(encode_relations(model.manifest, asked, relations), asked, None)
             else:
-                batch[job] = asked
+                batch.append((job, asked))
         except Exception as error:
             answers[job] = error
-
-    def forecast(group: dict[Job, Asked]) -> None:
-        try:
-            forecasts = forecaster.forecast([asked.query for asked in group.values()])
-            for (job, asked), result in zip(group.items(), forecasts, strict=True):
-                answers[job] = Answer(encode_forecast(manifest, asked, result), asked, result)
-        except Exception as error:
-            for job, asked in group.items():
-                if len(group) == 1:
-                    answers[job] = error
-                else:
-                    forecast({job: asked})
-
-    if batch:
-        forecast(batch)
+    for start in range(0, len(batch), model.batch_size):
+        answers |= _forecast(model, batch[start : start + model.batch_size])
     return [answers[job] for job in jobs]
+
+
+def _forecast(model: Loaded, batch: list[tuple[Job, Asked]]) -> dict[Job, Answer | Exception]:
+    """A job that fails takes no other with it."""
+    try:
+        forecasts = model.forecaster.forecast([asked.query for _, asked in batch])
+        return {
+            job: Answer(encode_forecast(model.manifest, asked, forecast), asked, forecast)
+            for (job, asked), forecast in zip(batch, forecasts, strict=True)
+        }
+    except Exception as error:
+        if len(batch) == 1:
+            return {batch[0][0]: error}
+    return {job: _forecast(model, [(job, asked)])[job] for job, asked in batch}

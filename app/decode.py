@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from app.fast_json import Parsed, parse_regular
 from app.schemas import MAX_CELLS, MAX_ROWS, MAX_SERIES, Asked, FileParameters, ForecastRequest, Wishes, fault_text
-from forecasting.arrays import Units
+from forecasting.arrays import Units, first_beyond, surely_within
 from forecasting.errors import InputError, TooLargeError
 from forecasting.intervals import CENTRAL_80
 from forecasting.query import Future, check_width, listed, make_query, split_future
@@ -130,8 +130,8 @@ def _validated(schema: type[Document], fields: Any) -> Document:
 
 
 def _check_range(values: Units, where: str = "the window") -> None:
-    if np.fmax.reduce(values, None) > LARGEST_NUMBER or np.fmin.reduce(values, None) < -LARGEST_NUMBER:
-        row, column = np.argwhere(np.abs(values) > LARGEST_NUMBER)[0]
+    if not surely_within(values, LARGEST_NUMBER) and (place := first_beyond(values, LARGEST_NUMBER)):
+        row, column = place
         raise InputError(
             f"readings must be finite and within ±{LARGEST_NUMBER:.1e}; "
             f"found {values[row, column]:g} in {where}, row {row}, column {column}"

@@ -12,9 +12,8 @@ from forecasting.runtimes import Device
 from model_store.manifest import Manifest
 from model_store.version import Version
 
-# Series per batch. On a CPU, larger batches leave the processor's cache and run slower.
-BATCH_SERIES = {"cpu": 256, "cuda": 16_384}
-LARGEST_BATCH = 64
+# Series per run of the network. On a CPU, more leave the processor's cache and run no faster.
+BATCH_SERIES = {"cpu": 600, "cuda": 16_384}
 # Below this width, waking a second thread costs more than it saves.
 THREADED_FROM = 300
 
@@ -45,6 +44,6 @@ def load(version: Version, device: Device, threads: int) -> Loaded:
         raise DamagedVersionError(
             f"version {manifest.version} of {manifest.name!r} failed its trial forecast: {str(error)[:200]}"
         ) from error
-    batch_size = min(max(BATCH_SERIES[device] // width, 1), LARGEST_BATCH)
+    batch_size = max(BATCH_SERIES[device] // width, 1)
     # Weights are held packed and plain; attention between all pairs is most of the working memory.
     return Loaded(manifest, forecaster, seconds, batch_size, 2 * len(version.onnx) + 16 * width**2)

@@ -1,10 +1,8 @@
 """The routes, and how /docs describes them."""
 
-from collections.abc import Callable, Coroutine
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
-from fastapi.routing import APIRoute
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.exceptions import HTTPException
 
@@ -26,13 +24,6 @@ Name = Annotated[str, Path(description="the model's name", examples=["dsanet"])]
 Wanted = Annotated[str | None, Query(description=VERSION_HELP)]
 
 
-class DirectRoute(APIRoute):
-    """Hands the request to the endpoint untouched: FastAPI's own reading costs more than a forecast."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        return self.endpoint
-
-
 def add_forecast_routes(router: APIRouter, service: Service) -> None:
     async def forecast(request: Request) -> Response:
         """The next steps after a window of readings, sent as JSON or as a file."""
@@ -50,7 +41,6 @@ def add_forecast_routes(router: APIRouter, service: Service) -> None:
             response_model=response,
             responses=problems(400, 401, 404, 408, 409, 413, 422, 503),
             openapi_extra=FORECAST_OPERATION,
-            route_class_override=DirectRoute,
         )
 
 

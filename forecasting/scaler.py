@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forecasting.arrays import Mask, Scaled, Units
+from forecasting.arrays import Mask, Scaled, Units, first_beyond, surely_within
 from forecasting.errors import InputError
 from forecasting.gaps import fill_gaps
 from forecasting.spec import Spec
@@ -55,11 +55,12 @@ class Scaler:
             factor = inverse(unit)
         wide = windows - centre
         wide *= factor
-        if np.fmax.reduce(wide, None) > FARTHEST or np.fmin.reduce(wide, None) < -FARTHEST:
-            sample, row, column = np.argwhere(np.abs(wide) > FARTHEST)[0]
+        if surely_within(wide, FARTHEST):
+            return Inputs(wide.astype(np.float32), None, centre, unit)
+        if place := first_beyond(wide, FARTHEST):
             raise InputError(
                 f"readings must be within {FARTHEST:g} standard deviations of the training mean; "
-                f"found {windows[sample, row, column]:g} for {self._series[column]!r}"
+                f"found {windows[place]:g} for {self._series[place[2]]!r}"
             )
         scaled = wide.astype(np.float32)
         return Inputs(scaled, fill_gaps(scaled), centre, unit)

@@ -18,7 +18,8 @@ def mlserver(port, batching):
     python = peer_python("mlserver", "mlserver==1.7.*", RUNTIME)
     folder = WORK / "mlserver-model"
     folder.mkdir(exist_ok=True)
-    settings = {"host": "127.0.0.1", "http_port": port, "grpc_port": free_port(), "parallel_workers": 0}
+    grpc_port = next(other for other in iter(free_port, None) if other != port)
+    settings = {"host": "127.0.0.1", "http_port": port, "grpc_port": grpc_port, "parallel_workers": 0}
     settings |= {"debug": False, "metrics_endpoint": None, "gzip_enabled": False}
     model = {"name": "m", "implementation": "mlserver_model.Model"}
     model |= {"max_batch_size": 8, "max_batch_time": 0.002} if batching else {}

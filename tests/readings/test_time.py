@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 from forecasting.errors import InputError, TooLargeError
 from forecasting.readings import ReadOptions, TimeGrid, place_readings
+from forecasting.readings.stamps import parse_iso
 
 NAN = np.nan
 SEEDED = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -277,3 +278,29 @@ def test_rows_made_by_gaps_count_towards_the_limit():
     stamps = times("2024-01-01", 5, "h") + times("2024-02-01", 5, "h")
     with pytest.raises(TooLargeError, match="749 rows"):
         place_readings(np.zeros((10, 1)), ["a"], timestamps=stamps, max_cells=100)
+
+
+@SEEDED
+@given(
+    st.sampled_from(
+        ["", "T09:30", " 09:30:15", "T09:30:15.25", "T09:30:15Z", "T09:30+05:45", "T09:30:15.123456-03:00"]
+    ),
+    st.integers(0, 31),
+    st.sampled_from("0123456789-:+TZ \n\N{ARABIC-INDIC DIGIT ONE}"),
+)
+def test_times_written_alike_are_read_as_each_is_alone(ending, place, character):
+    texts = [f"2024-02-{day}{ending}" for day in (27, 28, 29)]
+    texts[1] = texts[1][:place] + character + texts[1][place + 1 :]
+    try:
+        alone = [parse_iso([text], str) for text in texts]
+    except InputError:
+        alone = None
+    if alone is None or len({each.offsets is None for each in alone}) > 1:
+        with pytest.raises(InputError):
+            parse_iso(texts, str)
+        return
+    together = parse_iso(texts, str)
+    assert_array_equal(together.wall, [each.wall[0] for each in alone])
+    assert_array_equal(
+        together.offsets, alone[0].offsets if together.offsets is None else [e.offsets[0] for e in alone]
+    )
