@@ -2,51 +2,24 @@
 
 import asyncio
 import math
+import time
 from bisect import bisect_left
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import NamedTuple
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
 from app import metrics
-from app.decode import decode
-from app.encode import encode_forecast, encode_relations
-from app.loaded import Loaded
-from app.schemas import Asked
-from forecasting.forecaster import Forecast
+from app.jobs import Answer, Job, compute
 
-# A batch this short runs on the event loop, which saves two thread switches. A longer job must not block the loop.
+# Work runs on the event loop for about this long, which saves two thread switches. More would block the loop.
 TURN_SECONDS = 0.01
-LARGEST_BATCH = 64
 SECONDS_PER_BYTE = 3e-9
+LARGEST_BATCH = 64
 # Watching a connection has a cost, so only requests that have waited this long are watched.
 WATCH_AFTER = 0.05
-
-
-class Answer(NamedTuple):
-    content: bytes
-    asked: Asked
-    forecast: Forecast | None
-
-
-@dataclass(slots=True, eq=False)
-class Job:
-    model: Loaded
-    body: bytes
-    is_file: bool
-    parameters: dict[str, str]
-    explain: bool
-    answer: asyncio.Future[Answer | Exception] = field(default_factory=asyncio.Future)
-
-    def seconds(self) -> float:
-        """An estimate of the time for which this job would hold the event loop."""
-        if self.is_file or self.explain or self.model.forecaster.runtime.device != "cpu":
-            return math.inf
-        return self.model.seconds + len(self.body) * SECONDS_PER_BYTE
 
 
 class Batcher:
@@ -80,20 +53,29 @@ class Batcher:
         return answer
 
     async def run(self) -> None:
-        loop = asyncio.get_running_loop()
         while True:
             await self._arrived.wait()
             self._arrived.clear()
             while await self._let_in():
                 jobs = self._take()
                 metrics.BATCH_SIZE.observe(len(jobs))
-                if jobs[0].seconds() < TURN_SECONDS:
-                    answers = compute(jobs)
-                else:
-                    answers = await loop.run_in_executor(self._thread, compute, jobs)
-                for job, answer in zip(jobs, answers, strict=True):
+                for job, answer in await self._answers(jobs):
                     if not job.answer.done():
                         job.answer.set_result(answer)
+
+    async def _answers(self, jobs: list[Job]) -> list[tuple[Job, Answer | Exception]]:
+        """Work that proves longer than estimated, as with many quantiles, is finished on the thread."""
+        progress, steps = compute(jobs), []
+        unfinished = _seconds(jobs[0]) >= TURN_SECONDS
+        if not unfinished:
+            deadline = time.monotonic() + 1.5 * TURN_SECONDS
+            for step in progress:
+                steps.append(step)
+                if unfinished := time.monotonic() > deadline:
+                    break
+        if unfinished:
+            await asyncio.get_running_loop().run_in_executor(self._thread, steps.extend, progress)
+        return [step for step in steps if step]
 
     async def _let_in(self) -> int:
         """Requests whose bytes have arrived are a pass or two of the event loop away. Returns how many now wait."""
@@ -107,42 +89,15 @@ class Batcher:
         """The oldest job and others for its model: as many as fit in a turn, or else in one run of the network."""
         first = self._waiting[0]
         jobs = [job for job in self._waiting if job.model is first.model][:LARGEST_BATCH]
-        fitting = bisect_left(list(accumulate(map(Job.seconds, jobs))), TURN_SECONDS)
+        fitting = bisect_left(list(accumulate(map(_seconds, jobs))), TURN_SECONDS)
         jobs = jobs[: fitting or first.model.batch_size]
         for job in jobs:
             self._waiting.remove(job)
         return jobs
 
 
-def compute(jobs: list[Job]) -> list[Answer | Exception]:
-    """Answer jobs for one model, a stage at a time, which keeps each stage's code in the processor's cache."""
-    model = jobs[0].model
-    answers: dict[Job, Answer | Exception] = {}
-    batch: list[tuple[Job, Asked]] = []
-    for job in jobs:
-        try:
-            asked = decode(model.manifest, job.body, job.is_file, job.parameters)
-            if job.explain:
-                relations = model.forecaster.relations(asked.query)
-                answers[job] = Answer(encode_relations(model.manifest, asked, relations), asked, None)
-            else:
-                batch.append((job, asked))
-        except Exception as error:
-            answers[job] = error
-    for start in range(0, len(batch), model.batch_size):
-        answers |= _forecast(model, batch[start : start + model.batch_size])
-    return [answers[job] for job in jobs]
-
-
-def _forecast(model: Loaded, batch: list[tuple[Job, Asked]]) -> dict[Job, Answer | Exception]:
-    """A job that fails takes no other with it."""
-    try:
-        forecasts = model.forecaster.forecast([asked.query for _, asked in batch])
-        return {
-            job: Answer(encode_forecast(model.manifest, asked, forecast), asked, forecast)
-            for (job, asked), forecast in zip(batch, forecasts, strict=True)
-        }
-    except Exception as error:
-        if len(batch) == 1:
-            return {batch[0][0]: error}
-    return {job: _forecast(model, [(job, asked)])[job] for job, asked in batch}
+def _seconds(job: Job) -> float:
+    """An estimate of the time for which a job would hold the event loop."""
+    if job.is_file or job.explain or job.model.forecaster.runtime.device != "cpu":
+        return math.inf
+    return job.model.seconds + len(job.body) * SECONDS_PER_BYTE

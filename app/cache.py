@@ -6,7 +6,7 @@ from typing import Protocol
 from blake3 import blake3
 from cachetools import TTLCache
 
-from app.batching import Job
+from app.jobs import Job
 
 # Another release may word the same forecast differently.
 RELEASE = version("forecastd")

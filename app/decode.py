@@ -10,10 +10,11 @@ from starlette.exceptions import HTTPException
 
 from app.fast_json import Parsed, parse_regular
 from app.schemas import MAX_CELLS, MAX_ROWS, MAX_SERIES, Asked, FileParameters, ForecastRequest, Wishes, fault_text
-from forecasting.arrays import Units, first_beyond, surely_within
+from forecasting.arrays import Units
 from forecasting.errors import InputError, TooLargeError
 from forecasting.intervals import CENTRAL_80
 from forecasting.query import Future, check_width, listed, make_query, split_future
+from forecasting.ranges import first_beyond, surely_within
 from forecasting.readings import Readings, ReadOptions, place_readings, read_readings
 from forecasting.spec import Spec
 

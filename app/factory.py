@@ -1,24 +1,23 @@
 """Put the application together."""
 
-import gc
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse
-from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp
 
 from app import openapi, routes
 from app.config import MIB, Config
 from app.gate import Gate
 from app.problems import problem_response
 from app.service import Service
-from forecasting.allocator import keep_freed_memory
+from app.shortcut import with_shortcut
+from forecasting.allocator import calm_the_collector, keep_freed_memory
 from forecasting.errors import ForecastdError
 
 PAGE = Path(__file__).parent / "page"
@@ -57,26 +56,8 @@ def create_app() -> ASGIApp:
         return generated
 
     api.openapi = document  # type: ignore[method-assign]
-    # What exists by now lasts, and a collection that walked it would stall requests for 20 ms.
-    gc.freeze()
-    gc.set_threshold(20_000)  # A batch makes more than the default of 700 objects, and frees them all.
-    return Gate(_with_shortcut(api), config.keys)
-
-
-def _with_shortcut(api: FastAPI) -> ASGIApp:
-    """Call the POST routes past FastAPI's middleware and reading, which cost a fifth of a small forecast."""
-    posts = [route for route in api.routes if isinstance(route, APIRoute) and route.methods == {"POST"}]
-
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") == "POST":
-            for route in posts:
-                if match := route.path_regex.match(scope["path"]):
-                    scope.update(route=route, path_params=match.groupdict())
-                    response = await route.endpoint(Request(scope, receive))
-                    return await response(scope, receive, send)
-        await api(scope, receive, send)
-
-    return app
+    calm_the_collector()
+    return Gate(with_shortcut(api), config.keys)
 
 
 async def _refuse(_: Request, error: Exception) -> Response:

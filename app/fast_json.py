@@ -38,7 +38,8 @@ def parse_regular(body: bytes) -> Parsed | None:
     try:
         parsed = _parse(marked)
     except (ValueError, TypeError, RuntimeError, KeyError, AttributeError):
-        return None
+        # Python's json module writes a missing reading so.
+        return parse_regular(body.replace(b"NaN", NULL)) if b"NaN" in body else None
     if parsed and holes:
         missing = parsed.values == float(HOLE)
         elsewhere = repr((parsed.fields, parsed.names)).replace("+", "").encode()

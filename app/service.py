@@ -11,10 +11,11 @@ from starlette.responses import Response
 from starlette.types import Receive
 
 from app import metrics
-from app.batching import Batcher, Job
+from app.batching import Batcher
 from app.cache import Cache, ProcessCache, cache_key
 from app.config import MIB, Config
 from app.intake import Intake
+from app.jobs import Job
 from app.live.scorekeeper import Scorekeeper
 from app.logs import log
 from app.redis_cache import RedisCache

@@ -1,4 +1,4 @@
-"""The arrays that pass between modules, and checks of their range."""
+"""Names for the arrays that pass between modules."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +12,3 @@ Scaled = NDArray[np.float32]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Tensors = dict[str, NDArray[np.float32]]
-
-
-def surely_within(values: Units, limit: float) -> bool:
-    """One quick pass that rules out both a NaN and a value beyond ±limit. False proves neither."""
-    return bool(np.vdot(values, values) <= limit**2)
-
-
-def first_beyond(values: Units, limit: float) -> tuple[int, ...] | None:
-    if np.fmax.reduce(values, None) > limit or np.fmin.reduce(values, None) < -limit:
-        return tuple(np.argwhere(np.abs(values) > limit)[0])
-    return None

@@ -55,6 +55,7 @@ class Forecaster:
         self._never_negative = np.array(spec.scaling.never_negative) & np.isnan(bounds[:, 0])
 
     def forecast(self, queries: Sequence[Query]) -> list[Forecast]:
+        """Each query costs as much as the levels of all, so batch those that want the same."""
         levels = sorted({level for query in queries for level in query.levels})
         prediction = self.predict(*stack(queries), levels)
         return [self._answer(query, prediction, sample, levels) for sample, query in enumerate(queries)]

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forecasting.arrays import Mask, Scaled, Units, first_beyond, surely_within
+from forecasting.arrays import Mask, Scaled, Units
 from forecasting.errors import InputError
 from forecasting.gaps import fill_gaps
+from forecasting.ranges import first_beyond, surely_within
 from forecasting.spec import Spec
 
 # Beyond this many deviations from the mean, single precision may overflow inside a network.

@@ -1,9 +1,9 @@
 """Timestamps as they were written, and the instants that they stand for."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from operator import sub
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +13,6 @@ from forecasting.readings.wording import quote
 from forecasting.readings.zones import DAY, HOUR, MICROSECOND, SECOND, Ints, offset_text, to_instants, to_wall
 
 _EPOCH = datetime(1970, 1, 1)
-_USUAL = re.compile(r"(\d{4}-\d\d-\d\d(\Z|[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?))(Z|[+-]\d\d:\d\d)?", re.ASCII)
-_ZEROED = bytes.maketrans(b"123456789", b"000000000")
 
 
 class Stamps(NamedTuple):
@@ -53,9 +51,9 @@ def mixed_offsets(place: str) -> InputError:
 
 
 def parse_iso(texts: Sequence[str], where: Callable[[int], str]) -> Stamps:
-    with suppress(ValueError):
-        if len(texts) > 1 and (stamps := _parse_alike(texts, where)):
-            return stamps
+    with suppress(ValueError, TypeError):
+        if evenly_spaced := _parse_evenly_spaced(texts, where):
+            return evenly_spaced
     times: list[datetime] = []
     try:
         times.extend(map(datetime.fromisoformat, texts))
@@ -74,17 +72,23 @@ def parse_iso(texts: Sequence[str], where: Callable[[int], str]) -> Stamps:
     return Stamps(wall, np.array([offset // MICROSECOND if offset else 0 for offset in offsets]), where)
 
 
-def _parse_alike(texts: Sequence[str], where: Callable[[int], str]) -> Stamps | None:
-    """Nearly every request writes its times alike and with one offset, and numpy reads those far faster."""
-    if not (first := _USUAL.fullmatch(texts[0])):
+def _parse_evenly_spaced(texts: Sequence[str], where: Callable[[int], str]) -> Stamps | None:
+    """Nearly every request has one step and one offset, so that its first time gives all the others."""
+    first = datetime.fromisoformat(texts[0])
+    offset = first.utcoffset()
+    if offset is not None:
+        # Times without an offset are several times quicker to parse and subtract.
+        suffix = texts[0][max(map(texts[0].rfind, "+-Z")) :]
+        *bare, rest = "\n".join([*texts, ""]).split(suffix + "\n")
+        if rest or len(bare) != len(texts):
+            return None
+        texts = bare
+    times = list(map(datetime.fromisoformat, texts))
+    steps = list(map(sub, times[1:], times))
+    if not steps or steps.count(steps[0]) < len(steps) or times[0].tzinfo:
         return None
-    lines, count = ("\n".join(texts) + "\n").encode(), len(texts)
-    line = lines[: len(texts[0]) + 1]
-    if lines.translate(_ZEROED) != line.translate(_ZEROED) * count or lines.count(line[first.end(1) :]) != count:
-        return None
-    wall = np.ndarray(count, f"S{first.end(1)}", lines, strides=len(line)).astype("M8[us]").view(np.int64)
-    offset = datetime.fromisoformat(texts[0]).utcoffset()
-    return Stamps(wall, None if offset is None else np.full(count, offset // MICROSECOND), where)
+    wall = np.arange(len(times)) * (steps[0] // MICROSECOND) + microseconds(first)
+    return Stamps(wall, None if offset is None else np.full(len(times), offset // MICROSECOND), where)
 
 
 def resolve(stamps: Stamps, zone: str | None, hour_ending: bool, ids: Ints | None = None) -> Moments:

@@ -8,7 +8,7 @@ from app.decode import parse_any
 from app.fast_json import parse_regular
 
 names = st.text('anulN[]"\\é', max_size=5) | st.sampled_from(["null", "NaN", "load [kW]"])
-numbers = st.sampled_from([None, 9e99]) | st.integers(-(10**20), 10**20) | st.floats(allow_infinity=False)
+numbers = st.sampled_from([None, 9e99, np.nan]) | st.integers(-(10**20), 10**20) | st.floats(allow_infinity=False)
 cells = numbers | numbers | st.booleans() | names | st.lists(numbers, max_size=2)
 
 
@@ -32,6 +32,6 @@ def test_the_fast_reading_agrees_with_the_general_one_or_stands_aside(body):
 
 
 def test_usual_requests_take_the_fast_reading():
-    by_name = parse_regular(b'{"window": {"load [kW]": [1, null], "b": [null, 2.5]}, "quantiles": [0.1]}')
+    by_name = parse_regular(b'{"window": {"load [kW]": [1, null], "b": [NaN, 2.5]}, "quantiles": [0.1]}')
     np.testing.assert_array_equal(by_name.values, [[1, np.nan], [np.nan, 2.5]])
     assert parse_regular(b'{"window": [[1, 2]], "series": ["a[0]", "b"]}').values.tolist() == [[1, 2]]

@@ -2,13 +2,18 @@ import asyncio
 import http.client
 import json
 import socket
+import threading
+import time
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from starlette.requests import ClientDisconnect
 
-from app.batching import Batcher, Job, compute
+from app.batching import Batcher
+from app.decode import decode
+from app.jobs import Job, compute
 from app.loaded import load
 from tests.models import WINDOW, waves
 from tests.processes import Server, eventually
@@ -67,7 +72,8 @@ def model(zoo):
 
 def test_one_bad_request_never_harms_its_batch(model):
     async def answers(*bodies):
-        return compute([Job(model, body, False, {}, False) for body in bodies])
+        jobs = [Job(model, body, False, {}, False) for body in bodies]
+        return list(map(dict(filter(None, compute(jobs))).get, jobs))
 
     absurd = json.dumps({"window": (waves(WINDOW) * 1e30).tolist()}).encode()
     [alone] = asyncio.run(answers(BODY))
@@ -96,6 +102,28 @@ def test_waiting_requests_share_a_batch_and_those_whose_callers_left_are_dropped
 
     asyncio.run(scenario())
     assert sizes == [3]
+
+
+def test_work_that_outlasts_its_turn_is_finished_off_the_event_loop(model, monkeypatch):
+    threads = []
+
+    def slow_decode(*request):
+        threads.append(threading.current_thread())
+        time.sleep(0.02)
+        return decode(*request)
+
+    monkeypatch.setattr("app.jobs.decode", slow_decode)
+
+    async def scenario():
+        batcher, quick = Batcher(), replace(model, seconds=0)
+        running = asyncio.create_task(batcher.run())
+        jobs = [Job(quick, BODY, False, {}, False) for _ in range(3)]
+        answers = await asyncio.gather(*(batcher.submit(job, asyncio.Event().wait) for job in jobs))
+        running.cancel()
+        return answers
+
+    assert [json.loads(answer.content)["model"] for answer in asyncio.run(scenario())] == ["dsanet"] * 3
+    assert [thread is threading.main_thread() for thread in threads] == [True, False, False]
 
 
 def test_malformed_http_is_refused(server):
