@@ -304,3 +304,9 @@ def test_times_written_alike_are_read_as_each_is_alone(ending, place, character)
     assert_array_equal(
         together.offsets, alone[0].offsets if together.offsets is None else [e.offsets[0] for e in alone]
     )
+
+
+def test_one_impossible_time_among_many_is_named():
+    texts = [stamp.isoformat() for stamp in pd.date_range("2026-01-01", periods=720, freq="h")]
+    with pytest.raises(InputError, match=r"timestamps\[719\]"):
+        placed([*texts[:-1], "2026-02-30T23:00:00"])
