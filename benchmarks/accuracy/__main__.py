@@ -13,11 +13,11 @@ from benchmarks.accuracy import runs
 from benchmarks.common import publish
 
 MODELS = {"cgmf": "CGMF", "dsanet": "DSANet"}
-SOLAR, CHICAGO = "solar_AL.parquet", "chicago_l_daily.parquet"
+SOLAR, CHICAGO, EXCHANGE = "solar_AL.parquet", "chicago_l_daily.parquet", "exchange_rate.txt.gz"
 SOLAR_MINUTES = {"cgmf": 5, "dsanet": 2}
 COMPARED = {CHICAGO: 64, "nn5_atm_daily.parquet": 64, "ercot_zones_hourly.parquet": 192, "traffic_first20.parquet": 192}
 OTHERS = (
-    "exchange_rate.txt.gz",
+    EXCHANGE,
     "ETTh1.csv",
     "air_quality_valencia.parquet",
     "electricity_last840h.parquet",
@@ -144,19 +144,28 @@ def ablations():
         scores, whole = run["backtest"]["model"], found[CHICAGO, model, 64, *STUDY_STEPS]["backtest"]["model"]
         label = f"`{change[0]} {change[1]}`" if change else "whole"
         rows.append([MODELS[model], label, at(scores), f"{ratios(scores, whole).mean() - 1:+.1%}" if change else ""])
+    walks = together(runs.ours, [(EXCHANGE, "dsanet", None, *change) for change in ((), ("--set", "blend=false"))])
+    whole, scores = (run["backtest"]["model"] for run in walks.values())
+    rows.append(
+        ["DSANet, on Exchange-Rate", "`--set blend=false`", at(scores), f"{ratios(scores, whole).mean() - 1:+.1%}"]
+    )
     return ["model", "change", "RSE, step 3 / 24", "mean change over all steps"], rows
 
 
 def intervals():
     found = {call: run for call, run in solar_runs().items() if call[-1] == 0}
-    found |= {call: run for call, run in default_runs().items() if call[0] in COMPARED}
+    found |= default_runs()
     with ThreadPoolExecutor(2) as pool:
         measured = pool.map(lambda call: runs.intervals(call[0], found[call], call[0] == SOLAR), found)
-    rows = [
-        [runs.stem(file), MODELS[model], f"{m['coverage']:.1%}", f"{m['ours']:.4g}", f"{m['constant']:.4g}"]
-        for (file, model, *_), m in zip(found, measured, strict=True)
-    ]
-    return ["data", "model", "coverage", "pinball loss", "with constant widths"], rows
+    cells = {}
+    for (file, *_), m in zip(found, measured, strict=True):
+        cells.setdefault(file, [runs.stem(file)]).extend(
+            [f"{m['coverage']:.1%}", f"{m['ours'] / m['constant'] - 1:+.1%}"]
+        )
+    return [
+        "data",
+        *(f"{name}: {what}" for name in MODELS.values() for what in ("coverage", "pinball")),
+    ], cells.values()
 
 
 def holidays():

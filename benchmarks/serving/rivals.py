@@ -15,7 +15,7 @@ RUNTIME = f"onnxruntime=={version('onnxruntime')}"
 
 
 def mlserver(port, batching):
-    python = peer_python("mlserver", "mlserver==1.7.*", RUNTIME)
+    python = peer_python("mlserver", "mlserver==1.7.*", RUNTIME, "httptools")
     folder = WORK / "mlserver-model"
     folder.mkdir(exist_ok=True)
     grpc_port = next(other for other in iter(free_port, None) if other != port)
