@@ -1,7 +1,8 @@
 """Quantiles around any model's point forecast.
 
 A small network reads the window and the forecast and gives a width below and a width above for each
-cell. A table from the validation rows says how many widths away each quantile lies.
+cell. A table from the validation rows says how many widths away each quantile lies, and a second
+one what to add for errors far beyond the widths.
 """
 
 from collections.abc import Mapping, Sequence
@@ -66,10 +67,11 @@ def widths(weights: Tensors, windows: Scaled, points: Scaled, season: int) -> tu
 
 
 def offsets(weights: Tensors, windows: Scaled, points: Scaled, season: int, levels: Sequence[float]) -> Scaled:
-    """`[levels, batch, steps, series]` to add to the points. The table rises, so they never cross."""
+    """`[levels, batch, steps, series]` to add to the points. The tables rise, so they never cross."""
     below, above = widths(weights, windows, points, season)
-    multiples = (_interpolation(tuple(levels)) @ weights["table"])[:, None, :, None]
-    return multiples * np.where(multiples < 0, below, above)
+    between = _interpolation(tuple(levels))
+    multiples, tails = ((between @ weights[name])[:, None, :, None] for name in ("table", "tails"))
+    return multiples * np.where(multiples < 0, below, above) + tails
 
 
 @lru_cache(maxsize=64)

@@ -20,6 +20,9 @@ CELLS_FOR_OWN_TABLE = 4000
 # A cell that is forecast to rest on a floor, as solar is at night, would hide how the others are covered.
 RESTING_SHARE, IDLE_HEADROOM, IDLE_COUNT = 0.2, 0.05, 0.02
 STRETCHES, MOST_WIDENING = 8, 1.3
+# A width may be near zero, as for rare sales, and a huge multiple of it would then wreck ordinary cells.
+# So what lies beyond this many widths is kept apart, in deviations of the series, up to the second number.
+MOST_WIDTHS, LONGEST_TAIL = 8, 10
 
 
 class Errors(NamedTuple):
@@ -36,14 +39,19 @@ def calibrate(forecaster: Forecaster, windows: Windows, split: Split, seed: int)
     weights = _fit_widths(_errors(forecaster, windows, split.train), len(windows.spec.series), seed)
     held = _errors(forecaster, windows, split.validation)
     below, above = map(np.exp, intervals.log_widths(weights, held.situation, held.headroom, held.series))
-    multiples = held.errors / np.where(held.errors < 0, below, above)
+    multiples = (held.errors / np.where(held.errors < 0, below, above)).clip(-MOST_WIDTHS, MOST_WIDTHS)
+    rest = (held.errors - held.errors.clip(-MOST_WIDTHS * below, MOST_WIDTHS * above)).clip(-LONGEST_TAIL, LONGEST_TAIL)
     counts = np.where(held.idle, IDLE_COUNT, np.float32(1))
-    steps = multiples.shape[1]
-    if np.isfinite(multiples).sum(0).min() < CELLS_FOR_OWN_TABLE:
-        table = _weighted_quantiles(multiples.ravel(), counts.ravel())[:, None].repeat(steps, 1)
-    else:
-        table = np.stack([_weighted_quantiles(multiples[:, s], counts[:, s]) for s in range(steps)], axis=1)
-    return weights | {"table": _widened_for_drift(table, multiples, counts)}
+    table = _widened_for_drift(_table(multiples, counts), multiples, counts)
+    return weights | {"table": table, "tails": _table(rest, counts) if np.isfinite(rest).any() else 0 * table}
+
+
+def _table(values: Scaled, counts: Scaled) -> Scaled:
+    """`[levels, steps]`."""
+    steps = values.shape[1]
+    if np.isfinite(values).sum(0).min() < CELLS_FOR_OWN_TABLE:
+        return _weighted_quantiles(values.ravel(), counts.ravel())[:, None].repeat(steps, 1)
+    return np.stack([_weighted_quantiles(values[:, step], counts[:, step]) for step in range(steps)], axis=1)
 
 
 def _widened_for_drift(table: Scaled, multiples: Scaled, counts: Scaled) -> Scaled:

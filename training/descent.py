@@ -28,6 +28,8 @@ REPORT_SECONDS = 5.0
 class Outcome(NamedTuple):
     steps: int
     stopped_by: str
+    best_step: int
+    best_error: float
 
 
 def draw(windows: Windows, rows: range, random: np.random.Generator, ranks: Ranks) -> tuple[list[Tensor], Tensor]:
@@ -56,7 +58,7 @@ def descend(
     best, best_weights = objective.relative_error(averaged), copy.deepcopy(averaged.state_dict())
     # The last check must fit in the budget too.
     check_seconds = time.monotonic() - started
-    step = checked_step = stale_checks = 0
+    step = best_step = checked_step = stale_checks = 0
     elapsed = checked_progress = progress = reported = 0.0
     while progress < 1 and stale_checks < PATIENCE:
         inputs, truth = draw(windows, rows, random, ranks)
@@ -76,7 +78,7 @@ def descend(
         if progress >= 1 or (progress - checked_progress >= 1 / CHECKS and step - checked_step >= FEWEST_STEPS_BETWEEN):
             checked_step, checked_progress, stale_checks = step, progress, stale_checks + 1
             if (error := objective.relative_error(averaged)) < best:
-                best, best_weights, stale_checks = error, copy.deepcopy(averaged.state_dict()), 0
+                best, best_step, best_weights, stale_checks = error, step, copy.deepcopy(averaged.state_dict()), 0
         if not math.isfinite(mean_loss + error):
             raise TrainingError(
                 f"the loss became NaN or infinite at step {step}, so nothing was published. "
@@ -91,4 +93,5 @@ def descend(
     network.load_state_dict(best_weights)
     if progress < 1:
         report(f"Stopped early at step {step}: the validation error has stayed above {best:.3f} of ridge's")
-    return Outcome(step, "validation" if progress < 1 else "steps" if step >= schedule.steps else "time")
+    stopped_by = "validation" if progress < 1 else "steps" if step >= schedule.steps else "time"
+    return Outcome(step, stopped_by, best_step, best)

@@ -1,5 +1,6 @@
 """Give any architecture its weights: solved for the baselines, learned for the networks."""
 
+import copy
 import math
 import time
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from forecasting.networks.frame import Frame
 from model_store.version import Version
 from training.backtest import baseline_maps
 from training.blending import blend
-from training.descent import descend
+from training.descent import Outcome, descend
 from training.linear_fit import fit_ridge, fit_var
 from training.objective import Objective
 from training.options import TrainOptions
@@ -29,6 +30,7 @@ DEFAULT_MINUTES = 3.0
 FEWEST_STEPS = 300
 # Going on from a stored version takes this share of the usual steps and learning rate.
 CONTINUED = 0.25
+LEVEL_SERIES = 200_000
 
 
 class Fitted(NamedTuple):
@@ -62,6 +64,8 @@ def fit(
 
     if parent:
         _resume(network, parent.weights["network"])
+    chunks = windows.chunks(windows.origins(split.train, LEVEL_SERIES))
+    network.levels.learn(torch.from_numpy(windows.scaled(chunk, split.train).windows) for chunk in chunks)
     network.to(ranks.device)
     network.low_precision = spec.settings.bfloat16 and _bfloat16_is_faster(ranks.device)
     # The ranks start from the same weights but must not drop out the same units.
@@ -70,9 +74,14 @@ def fit(
     share = CONTINUED if parent else 1.0
     planned = max(spec.settings.epochs * (len(split.train) - spec.window) / spec.settings.batch, FEWEST_STEPS)
     minutes = options.max_minutes or (math.inf if options.max_steps else DEFAULT_MINUTES)
-    seconds = max(60 * minutes - ranks.mean(time.monotonic() - started)[0], 1e-3)
-    schedule = Schedule(options.max_steps or math.ceil(share * planned), seconds, share)
-    steps, stopped_by = descend(network, windows, split.train, objective, schedule, options.seed, ranks, report)
+
+    def descend_for(learner: Frame, steps: int) -> Outcome:
+        seconds = max(60 * minutes - ranks.mean(time.monotonic() - started)[0], 1e-3)
+        schedule = Schedule(steps, seconds, share)
+        return descend(learner, windows, split.train, objective, schedule, options.seed, ranks, report)
+
+    allowed = options.max_steps or math.ceil(share * planned)
+    network, steps, stopped_by = _learn(network, descend_for, allowed, report)
     seconds = time.monotonic() - started
     network.eval().low_precision = False
     if spec.settings.blend:
@@ -86,6 +95,20 @@ def fit(
             + (", each with known inputs" if network.known else "")
         )
     return Fitted(network, ridge, steps, seconds, stopped_by)
+
+
+def _learn(
+    network: Frame, descend_for: Callable[[Frame, int], Outcome], allowed: int, report: Callable[[str], None]
+) -> tuple[Frame, int, str]:
+    """A run that stops early has its best weights from a high learning rate, and a short whole run may beat them."""
+    spare = copy.deepcopy(network)
+    first = descend_for(network, allowed)
+    shorter = min(first.best_step // 2, allowed - first.steps)
+    if first.stopped_by != "validation" or shorter < FEWEST_STEPS:
+        return network, first.steps, first.stopped_by
+    report(f"Fitting again with a schedule of {shorter} steps, to keep the better of the two")
+    second = descend_for(spare, shorter)
+    return spare if second.best_error < first.best_error else network, first.steps + second.steps, first.stopped_by
 
 
 def _resume(network: Frame, stored: Tensors) -> None:

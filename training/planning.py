@@ -17,6 +17,7 @@ from forecasting.spec import Scaling, Spec
 from model_store.manifest import Manifest
 from training import defaults
 from training.options import Bounds, TrainOptions
+from training.outliers import outlier_notes
 from training.seen import rows_seen
 from training.split import Split, split_rows
 
@@ -185,7 +186,7 @@ def _checked(plan: Plan) -> Plan:
                 "found none. Trim the file or change --split"
             )
     flat = [name for name, deviation in zip(spec.series, spec.scaling.deviation, strict=True) if not deviation]
-    notes = []
+    notes = outlier_notes(readings)
     if flat:
         notes.append(f"Constant or absent in the training rows, so scaled by each window instead: {listed(flat)}.")
     if spec.grid and spec.grid.seasons and spec.window < (cycle := spec.grid.seasons[0]):

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from forecasting.known import count_known
 from forecasting.networks.cycles import TypicalCycle
 from forecasting.networks.known_effects import KnownEffects
+from forecasting.networks.levels import FamiliarLevels
 from forecasting.networks.recent import RecentChanges
 from forecasting.spec import Spec
 
@@ -17,8 +18,8 @@ EMBEDDING_SIZE = 16
 LEAST_SPREAD = 0.1
 # A window that swings more than this is scaled down to it, and its forecast up again.
 WIDEST_SPREAD = 1.5
-# A level or spread beyond anything trained on would reach other series through the attention.
-FARTHEST_TRAIT = 6.0
+# The layers would magnify a wilder spike, level or spread, and pass it on to other series.
+FARTHEST_INPUT = 6.0
 
 
 class Block(nn.Module):
@@ -63,6 +64,7 @@ class Frame(nn.Module):
         self.window = window
         self.low_precision = False
         self.embedding = nn.Parameter(0.1 * torch.randn(series, EMBEDDING_SIZE)) if settings.series_embedding else None
+        self.levels = FamiliarLevels(window, spec.season, series)
         self.recent = RecentChanges(window, series) if settings.recent_changes else None
         self.cycle = TypicalCycle(window, horizon, settings.cycle) if settings.cycle else None
         self.known = KnownEffects(features, series, settings.width) if (features := count_known(spec)) else None
@@ -77,13 +79,13 @@ class Frame(nn.Module):
         self.fallback = nn.Buffer(torch.zeros(window + 1, horizon))
 
     def forward(self, window: Tensor, known: Tensor | None = None) -> tuple[Tensor, ...]:
-        readings, factors, coming = self._without_known_effects(window, known)
+        readings, shift, factors, coming = self._adjusted(window, known)
         level = readings.mean(2, keepdim=True)
         centred = readings - level
         spread = centred.abs().mean(2, keepdim=True) + LEAST_SPREAD
         unit = (spread * (1 / WIDEST_SPREAD)).clamp(min=1)
-        shapes = centred * (1 / unit)
-        traits = torch.cat([level, spread.log()], 2).clamp(-FARTHEST_TRAIT, FARTHEST_TRAIT)
+        shapes = (centred * (1 / unit)).clamp(-FARTHEST_INPUT, FARTHEST_INPUT)
+        traits = torch.cat([level, spread.log()], 2).clamp(-FARTHEST_INPUT, FARTHEST_INPUT)
         typical, continued = self.cycle(shapes) if self.cycle else (None, None)
 
         with torch.autocast(window.device.type, torch.bfloat16, enabled=self.low_precision):
@@ -98,23 +100,23 @@ class Frame(nn.Module):
         change = change * unit
         if gate is not None and continued is not None:
             change = change + gate * (continued * unit + level - _linear(readings, ar))
-        forecast = change * self.trust + _linear(readings, ar * self.trust + self.fallback)
+        forecast = change * self.trust + _shifted_linear(readings, ar * self.trust + self.fallback, shift)
         return (forecast if coming is None else forecast + coming).transpose(1, 2), *links
 
     def linear_forecast(self, weights: Tensor, window: Tensor, known: Tensor | None = None) -> Tensor:
         """What `forward` would give with no trust in the network and `weights` as its fallback."""
-        readings, _, coming = self._without_known_effects(window, known)
-        return (_linear(readings, weights) + (0 if coming is None else coming)).transpose(1, 2)
+        readings, shift, _, coming = self._adjusted(window, known)
+        return (_shifted_linear(readings, weights, shift) + (0 if coming is None else coming)).transpose(1, 2)
 
-    def _without_known_effects(
-        self, window: Tensor, known: Tensor | None
-    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
-        """The readings `[B, N, W]` less their known effects; then the coming factors and their effects."""
+    def _adjusted(self, window: Tensor, known: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None, Tensor | None]:
+        """The readings `[B, N, W]` less any shift and known effects; the shift; the coming factors and effects."""
         readings = window.transpose(1, 2).contiguous()
+        shift = self.levels(readings)
+        readings = readings - shift
         if self.known is None:
-            return readings, None, None
+            return readings, shift, None, None
         factors, effects = self.known(known)
-        return readings - effects[..., : self.window], factors[..., self.window :], effects[..., self.window :]
+        return readings - effects[..., : self.window], shift, factors[..., self.window :], effects[..., self.window :]
 
     def _hidden(self, shapes: Tensor, traits: Tensor, typical: Tensor | None) -> tuple[Tensor, list[Tensor]]:
         details = [traits]
@@ -130,6 +132,11 @@ class Frame(nn.Module):
 
 def _linear(readings: Tensor, weights: Tensor) -> Tensor:
     return readings @ weights[:-1] + weights[-1]
+
+
+def _shifted_linear(readings: Tensor, weights: Tensor, shift: Tensor) -> Tensor:
+    """The whole shift comes back, and more where weights that sum to over 1 stand for growth."""
+    return _linear(readings, weights) + shift * weights[:-1].sum(0).clamp(min=1)
 
 
 def _silent_layer(inputs: int, outputs: int) -> nn.Linear:

@@ -10,6 +10,8 @@ from forecasting.settings import NETWORKS
 from tests.models import fit_tiny, readings_of, tiny_options, train_tiny, waves
 from training import export
 from training.blending import choose_shares
+from training.descent import Outcome
+from training.fitting import _learn
 from training.linear_fit import ridge_solver
 from training.options import TrainOptions
 from training.planning import plan_new
@@ -51,6 +53,40 @@ def test_noise_stops_training_early_and_costs_nothing_against_the_baselines():
     noise = np.random.default_rng(0).normal(size=(600, 3))
     fitted, _, _ = fit_tiny("dsanet", readings_of(noise), max_steps=1500)
     assert (fitted.stopped_by, fitted.steps < 1500) == ("validation", True)
+
+
+@pytest.mark.parametrize(("second_error", "kept"), [(0.7, 1), (0.9, 0)])
+def test_an_early_stop_is_followed_by_a_short_run_and_the_better_is_kept(second_error, kept):
+    outcomes, calls = [Outcome(3000, "validation", 1000, 0.8), Outcome(500, "steps", 500, second_error)], []
+
+    def descend_for(network, steps):
+        calls.append((network, steps))
+        return outcomes[len(calls) - 1]
+
+    network, steps, _ = _learn(torch.nn.Linear(1, 1), descend_for, 9000, lambda _: None)
+    assert ([allowed for _, allowed in calls], steps) == ([9000, 500], 3500)
+    assert network is calls[kept][0]
+    assert network is not calls[1 - kept][0]
+
+
+@pytest.mark.parametrize("architecture", NETWORKS)
+def test_a_steady_series_is_followed_to_a_new_level(architecture):
+    noise = np.random.default_rng(0).normal(size=(600, 3))
+    fitted, _, _ = fit_tiny(architecture, readings_of(noise), max_steps=60)
+    window = torch.tensor(noise[None, -32:]).float()
+    window[:, 8:, 0] += 40
+    forecast = fitted.network(window)[0][0].detach().numpy()
+    assert forecast[:, 0].min() > 30
+    assert np.abs(forecast[:, 1:]).max() < 2
+
+
+def test_a_wild_reading_is_pointed_out():
+    values = waves()
+    assert not plan_new(readings_of(values), tiny_options("ridge"), None).readings.notes
+    values[500, 1] = 9999
+    [note] = plan_new(readings_of(values), tiny_options("ridge"), None).readings.notes
+    assert "'south'" in note
+    assert "--missing-values=9999" in note
 
 
 def test_the_clock_ends_a_run_that_has_too_many_steps():

@@ -3,7 +3,7 @@ import pytest
 
 from forecasting.intervals import widths
 from forecasting.scores import pinball
-from tests.models import readings_of, train_tiny
+from tests.models import WINDOW, readings_of, train_tiny, waves
 from training.windows import Windows
 
 
@@ -32,3 +32,22 @@ def test_an_unfamiliar_window_gets_no_absurd_interval():
     wild = {name: random.normal(size=shape) for name, shape in shapes.items()}
     shares = np.array(widths(wild, windows, points, 1)) / np.ptp(windows, 1, keepdims=True)
     assert shares.max() == pytest.approx(1, abs=0.01)
+
+
+def quantiles_after(store, values, levels):
+    train_tiny(store, "ridge", readings_of(values))
+    return store.open("ridge").forecaster().predict(values[None, -WINDOW:], None, levels).quantiles
+
+
+def test_a_shift_in_the_validation_rows_does_not_wreck_later_intervals(store):
+    values = waves()
+    values[1000:] += 80
+    assert np.abs(quantiles_after(store, values, (0.01, 0.99)) - values[-1]).max() < 400
+
+
+def test_rare_sales_show_in_the_highest_quantile(store):
+    random = np.random.default_rng(0)
+    sales = (random.random((3000, 3)) < 0.05) * random.integers(10, 30, (3000, 3)).astype(float)
+    usual, highest = quantiles_after(store, sales, (0.8, 0.99))
+    assert usual.max() < 3
+    assert 15 < np.median(highest) < 40
