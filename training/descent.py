@@ -18,8 +18,8 @@ from training.schedule import Schedule
 from training.windows import Windows
 
 CHECKS, FEWEST_STEPS_BETWEEN = 24, 25
-# Stop when the best check is this many checks old.
-PATIENCE = 6
+# Stop when the best check is this many checks old, unless the learning rate's fall is near enough to wait for.
+PATIENCE, LATEST_STOP = 6, 0.5
 # The average reaches back over a quarter of the steps so far, up to this many.
 AVERAGED_STEPS = 600
 REPORT_SECONDS = 5.0
@@ -60,7 +60,7 @@ def descend(
     check_seconds = time.monotonic() - started
     step = best_step = checked_step = stale_checks = 0
     elapsed = checked_progress = progress = reported = 0.0
-    while progress < 1 and stale_checks < PATIENCE:
+    while progress < 1 and (stale_checks < PATIENCE or checked_progress > LATEST_STOP):
         inputs, truth = draw(windows, rows, random, ranks)
         loss = objective.loss(shared(*inputs)[0], truth)
         loss.backward()

@@ -11,8 +11,9 @@ from functools import cache
 
 import numpy as np
 
+from app.loaded import BATCH_SERIES
 from benchmarks.common import hourly_table, markdown_table, publish, store_of_width
-from benchmarks.serving.load import CLIENT_CORE, SERVER_CORE, compact, measure, megabytes
+from benchmarks.serving.load import CLIENT_CORE, CONNECTIONS, SECONDS, SERVER_CORE, compact, measure, megabytes
 from benchmarks.serving.rivals import RIVALS, best_of
 from model_store.store import Store
 from tests.processes import FORECASTD, RedisServer, Server
@@ -39,7 +40,7 @@ def serving(width, *flags):
 @cache
 def ours(model, width):
     with serving(width) as server:
-        return measure(server, f"/forecast/{model}", plain_bodies(width), seconds=2 if width < 1000 else 10)
+        return measure(server, f"/forecast/{model}", plain_bodies(width), seconds=SECONDS if width < 1000 else 10)
 
 
 @cache
@@ -48,16 +49,16 @@ def rival(name, model, width):
 
 
 @cache
-def network_ms(model, width):
-    """The median time of the network alone, for one window."""
+def network_ms(model, width, batch=1):
+    """The median time of the network alone, for each window of a batch."""
     forecaster = Store(str(store_of_width(width))).open(model).forecaster(arguments.device, threads=1)
-    windows = [forecaster.scale(table.to_numpy()[None]).windows for table in tables_of(width)]
+    windows = [forecaster.scale(np.array([table.to_numpy()] * batch)).windows for table in tables_of(width)]
     times, deadline = [], time.monotonic() + 1.5
     while time.monotonic() < deadline or len(times) < 5:
         started = time.perf_counter()
         forecaster.runtime.forecast(windows[len(times) % len(windows)], None)
         times.append(time.perf_counter() - started)
-    return 1000 * np.median(times)
+    return 1000 * np.median(times) / batch
 
 
 def peers():
@@ -82,8 +83,10 @@ def overhead():
     rows = []
     for model in MODELS:
         for width in (137, 321, 862):
-            results = ours(model, width), rival(fastest, model, width)
-            own, theirs = (1000 / result.rate - network_ms(model, width) for result in results)
+            # What batching saves inside the network is no saving outside it.
+            batch = min(max(BATCH_SERIES[arguments.device] // width, 1), CONNECTIONS)
+            own = 1000 / ours(model, width).rate - network_ms(model, width, batch)
+            theirs = 1000 / rival(fastest, model, width).rate - network_ms(model, width)
             rows.append([model, width, f"{own:.2f}", f"{theirs:.2f}", f"{own / theirs:.2f}"])
     return ["model", "series", "forecastd ms", f"{fastest} ms", "share"], rows
 
@@ -118,7 +121,8 @@ def forms():
 
 
 def caching():
-    bodies, uncached = plain_bodies(137), ours("dsanet", 137).rate
+    # Measured afresh, since the machine's speed drifts over minutes.
+    bodies, uncached = plain_bodies(137), ours.__wrapped__("dsanet", 137).rate
     rows = []
     with RedisServer(core=CLIENT_CORE) as redis:
         for name, flags in (("Redis", ("--redis-url", redis.url)), ("in the process", ("--cache-ttl", 300))):

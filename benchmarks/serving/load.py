@@ -9,7 +9,7 @@ from typing import NamedTuple
 import psutil
 
 SERVER_CORE, CLIENT_CORE = 0, 1
-SECONDS, CONNECTIONS, RUNS = 2, 8, 2
+SECONDS, CONNECTIONS, RUNS = 4, 8, 2
 
 
 class Result(NamedTuple):
@@ -46,13 +46,13 @@ def wrk_command(url, folder, bodies, media_type="application/json", unique=0, se
 
 
 def measure(server, path, bodies, media_type="application/json", unique=False, seconds=SECONDS):
-    """The better of two runs."""
+    """The faster of two runs, after a second of warming up."""
     results = []
-    for run in range(1, RUNS + 1):
+    for run, length in enumerate([1, *[seconds] * RUNS], 1):
         with tempfile.TemporaryDirectory() as folder:
-            command = wrk_command(server.url + path, folder, bodies, media_type, run * unique, seconds)
+            command = wrk_command(server.url + path, folder, bodies, media_type, run * unique, length)
             printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
         failures, *figures = map(float, printed.splitlines()[-1].split())
         assert failures == 0, printed
         results.append(Result(*figures, megabytes(server)))
-    return max(results)
+    return max(results[1:])

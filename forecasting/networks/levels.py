@@ -12,8 +12,8 @@ class FamiliarLevels(nn.Module):
 
     def __init__(self, window: int, season: int, series: int) -> None:
         super().__init__()
-        # Whole cycles, and at least an eighth of the window.
-        self.rows = min(season * math.ceil(window / 8 / season), window)
+        # Whole cycles, and half of the window, so that one odd day is no shift.
+        self.rows = min(season * math.ceil(window / 2 / season), window)
         self.lowest = nn.Buffer(torch.full((series, 1), -math.inf))
         self.highest = nn.Buffer(torch.full((series, 1), math.inf))
 
@@ -24,9 +24,11 @@ class FamiliarLevels(nn.Module):
         self.highest.copy_(levels.amax(0))
 
     def forward(self, readings: Tensor) -> Tensor:
-        """`[B, N, W]` to `[B, N, 1]`: how far the recent level lies outside those of training."""
+        """`[B, N, W]` to `[B, N, 1]`: the shift of the recent level beyond those of training."""
         level = self._recent(readings)
-        return level - level.clamp(self.lowest, self.highest)
+        excess = level - level.clamp(self.lowest, self.highest)
+        # Small excesses mostly pass. Nothing counts up to one deviation of the series, and all of it from two.
+        return excess * (excess.abs() - 1).clamp(0, 1)
 
     def _recent(self, readings: Tensor) -> Tensor:
         return readings[..., -self.rows :].mean(2, keepdim=True)
