@@ -1,6 +1,7 @@
 """Admit requests and read their bodies, within limits on count, bytes and time."""
 
 import asyncio
+import io
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -21,7 +22,8 @@ class Intake:
     async def admit(self, receive: Receive, declared: int) -> bytes:
         """The body, which holds a place in the queue until it is passed to `release`."""
         self._check(declared, self._bytes + declared, self._requests + 1)
-        chunks: list[bytes] = []
+        # Copied as they arrive: joining many large bodies at their end would stall the event loop.
+        chunks = io.BytesIO()
         size = 0
         self._hold(1, 0)
         try:
@@ -35,15 +37,17 @@ class Intake:
                     # Bytes count as they arrive, so that a slow sender cannot reserve the whole queue.
                     self._check(size + len(chunk), self._bytes + len(chunk), self._requests)
                     self._hold(0, len(chunk))
+                    if not (size or more):
+                        return chunk
                     size += len(chunk)
-                    chunks.append(chunk)
+                    chunks.write(chunk)
         except BaseException as error:
             self._hold(-1, -size)
             if isinstance(error, TimeoutError):
                 detail = f"the body must arrive within {self._config.body_timeout:g} s; {size:,} bytes did"
                 raise HTTPException(408, detail, {"Connection": "close"}) from None
             raise
-        return b"".join(chunks)
+        return chunks.getvalue()
 
     def release(self, body: bytes) -> None:
         self._hold(-1, -len(body))
