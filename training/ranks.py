@@ -1,10 +1,12 @@
 """One process, or several started by torchrun, behind the same few calls."""
 
+import gc
 import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 
 import torch
 from torch import distributed, nn
@@ -38,7 +40,8 @@ class Ranks:
 
     def meet(self) -> None:
         """Wait for every rank; fails if one has died."""
-        self.total(torch.zeros(1)).item()
+        if self.count > 1:
+            distributed.barrier()
 
 
 @contextmanager
@@ -49,10 +52,14 @@ def joined(device: str) -> Iterator[Ranks]:
     if count == 1:
         yield Ranks(0, 1, torch.device(device))
         return
+    # Imported any later, as torch would, its default arguments would hold the group for good.
+    import_module("torch.distributed.nn")
     distributed.init_process_group("nccl" if device == "cuda" else "gloo")
     try:
         yield Ranks(distributed.get_rank(), count, torch.device(device))
     except RuntimeError as error:
         raise TrainingError(f"the ranks could not go on together, and nothing was published: {error}") from error
     finally:
+        # A leftover network would keep the group's threads alive, and one that runs during exit aborts the process.
+        gc.collect()
         distributed.destroy_process_group()
