@@ -28,6 +28,10 @@ class Loaded:
     size: int
 
 
+def batch_size(device: Device, width: int) -> int:
+    return max(BATCH_SERIES[device] // width, 1)
+
+
 def load(version: Version, device: Device, threads: int) -> Loaded:
     manifest = version.manifest
     width = len(manifest.series)
@@ -44,6 +48,5 @@ def load(version: Version, device: Device, threads: int) -> Loaded:
         raise DamagedVersionError(
             f"version {manifest.version} of {manifest.name!r} failed its trial forecast: {str(error)[:200]}"
         ) from error
-    batch_size = max(BATCH_SERIES[device] // width, 1)
     # Weights are held packed and plain; attention between all pairs is most of the working memory.
-    return Loaded(manifest, forecaster, seconds, batch_size, 2 * len(version.onnx) + 16 * width**2)
+    return Loaded(manifest, forecaster, seconds, batch_size(device, width), 2 * len(version.onnx) + 16 * width**2)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from forecasting.query import listed
 from forecasting.readings import Readings
 
 # In multiples of the span of all but the highest and lowest hundredth of a series.
@@ -22,6 +23,6 @@ def outlier_notes(readings: Readings) -> list[str]:
     name, reading, low, high = found[0]
     others = f" {len(found) - 1} more series have such readings." if len(found) > 1 else ""
     return [
-        f"{name[:60]!r} has a reading of {reading:g}, though nearly all lie from {low:g} to {high:g}. It will upset "
+        f"{listed([name])} has a reading of {reading:g}, though nearly all lie from {low:g} to {high:g}. It will upset "
         f"forecasts while it is in the window; if it is no measurement, add --missing-values={reading:.15g}.{others}"
     ]

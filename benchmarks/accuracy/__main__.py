@@ -139,16 +139,21 @@ def study():
 def ablations():
     changes = {model: [(), ("--seed", 1), *(("--set", change) for change in ABLATIONS[model])] for model in ABLATIONS}
     found = together(runs.ours, [(CHICAGO, m, 64, *STUDY_STEPS, *change) for m in changes for change in changes[m]])
-    rows = []
-    for (_, model, _, _, _, *change), run in found.items():
-        scores, whole = run["backtest"]["model"], found[CHICAGO, model, 64, *STUDY_STEPS]["backtest"]["model"]
-        label = f"`{change[0]} {change[1]}`" if change else "whole"
-        rows.append([MODELS[model], label, at(scores), f"{ratios(scores, whole).mean() - 1:+.1%}" if change else ""])
-    walks = together(runs.ours, [(EXCHANGE, "dsanet", None, *change) for change in ((), ("--set", "blend=false"))])
-    whole, scores = (run["backtest"]["model"] for run in walks.values())
-    rows.append(
-        ["DSANet, on Exchange-Rate", "`--set blend=false`", at(scores), f"{ratios(scores, whole).mean() - 1:+.1%}"]
-    )
+
+    def row(name, change, run, whole):
+        scores = run["backtest"]["model"]
+        if not change:
+            return [name, "whole", at(scores), ""]
+        effect = ratios(scores, whole["backtest"]["model"]).mean() - 1
+        return [name, f"`{change[0]} {change[1]}`", at(scores), f"{effect:+.1%}"]
+
+    rows = [
+        row(MODELS[model], change, run, found[CHICAGO, model, 64, *STUDY_STEPS])
+        for (_, model, _, _, _, *change), run in found.items()
+    ]
+    no_blend = ("--set", "blend=false")
+    whole, run = together(runs.ours, [(EXCHANGE, "dsanet", None, *change) for change in ((), no_blend)]).values()
+    rows.append(row("DSANet, on Exchange-Rate", no_blend, run, whole))
     return ["model", "change", "RSE, step 3 / 24", "mean change over all steps"], rows
 
 

@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from app.loaded import BATCH_SERIES
+from app.loaded import batch_size
 from benchmarks.common import hourly_table, markdown_table, publish, store_of_width
 from benchmarks.serving.load import CLIENT_CORE, CONNECTIONS, SECONDS, SERVER_CORE, compact, measure, megabytes
 from benchmarks.serving.rivals import RIVALS, best_of
@@ -84,7 +84,7 @@ def overhead():
     for model in MODELS:
         for width in (137, 321, 862):
             # What batching saves inside the network is no saving outside it.
-            batch = min(max(BATCH_SERIES[arguments.device] // width, 1), CONNECTIONS)
+            batch = min(batch_size(arguments.device, width), CONNECTIONS)
             own = 1000 / ours(model, width).rate - network_ms(model, width, batch)
             theirs = 1000 / rival(fastest, model, width).rate - network_ms(model, width)
             rows.append([model, width, f"{own:.2f}", f"{theirs:.2f}", f"{own / theirs:.2f}"])
