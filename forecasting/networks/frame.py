@@ -1,7 +1,7 @@
 """What surrounds either paper's network: centring before it, and the head and linear part after it."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -20,6 +20,18 @@ LEAST_SPREAD = 0.1
 WIDEST_SPREAD = 1.5
 # The layers would magnify a wilder spike, level or spread, and pass it on to other series.
 FARTHEST_INPUT = 6.0
+
+
+class Adjusted(NamedTuple):
+    """The readings less known effects, as the sum of `centred` `[B, N, W]`, `level` and `shift` `[B, N, 1]`."""
+
+    centred: Tensor
+    level: Tensor
+    shift: Tensor
+    factors: Tensor | None
+    """The known inputs of the coming steps."""
+    coming: Tensor | None
+    """Their effects."""
 
 
 class Block(nn.Module):
@@ -49,7 +61,9 @@ class Head(nn.Module):
     def forward(self, features: Tensor, shapes: Tensor) -> Tensor:
         hidden = self.dense(features)
         if self.common is not None:
-            hidden = hidden + self.common(shapes.mean(1, keepdim=True))
+            # A mean over the series, as a product, which ONNX Runtime runs several times faster.
+            series = shapes.shape[1]
+            hidden = hidden + self.common(shapes.new_full((1, series), 1 / series) @ shapes)
         # As one tall matrix, ONNX Runtime fuses each product with its bias and activation.
         rows = hidden.flatten(0, 1)
         for block in self.blocks:
@@ -79,9 +93,7 @@ class Frame(nn.Module):
         self.fallback = nn.Buffer(torch.zeros(window + 1, horizon))
 
     def forward(self, window: Tensor, known: Tensor | None = None) -> tuple[Tensor, ...]:
-        readings, shift, factors, coming = self._adjusted(window, known)
-        level = readings.mean(2, keepdim=True)
-        centred = readings - level
+        centred, level, shift, factors, coming = self._adjusted(window, known)
         spread = centred.abs().mean(2, keepdim=True) + LEAST_SPREAD
         unit = (spread * (1 / WIDEST_SPREAD)).clamp(min=1)
         shapes = (centred * (1 / unit)).clamp(-FARTHEST_INPUT, FARTHEST_INPUT)
@@ -99,24 +111,26 @@ class Frame(nn.Module):
         ar = torch.cat([self.ar[:-1] - self.ar[:-1].mean(0) + 1 / self.window, self.ar[-1:]])
         change = change * unit
         if gate is not None and continued is not None:
-            change = change + gate * (continued * unit + level - _linear(readings, ar))
-        forecast = change * self.trust + _shifted_linear(readings, ar * self.trust + self.fallback, shift)
+            change = change + gate * (continued * unit - centred @ ar[:-1] - ar[-1])
+        forecast = change * self.trust + _linear(ar * self.trust + self.fallback, centred, level, shift)
         return (forecast if coming is None else forecast + coming).transpose(1, 2), *links
 
     def linear_forecast(self, weights: Tensor, window: Tensor, known: Tensor | None = None) -> Tensor:
         """What `forward` would give with no trust in the network and `weights` as its fallback."""
-        readings, shift, _, coming = self._adjusted(window, known)
-        return (_shifted_linear(readings, weights, shift) + (0 if coming is None else coming)).transpose(1, 2)
+        centred, level, shift, _, coming = self._adjusted(window, known)
+        return (_linear(weights, centred, level, shift) + (0 if coming is None else coming)).transpose(1, 2)
 
-    def _adjusted(self, window: Tensor, known: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None, Tensor | None]:
-        """The readings `[B, N, W]` less any shift and known effects; the shift; the coming factors and effects."""
-        readings = window.transpose(1, 2).contiguous()
+    def _adjusted(self, window: Tensor, known: Tensor | None) -> Adjusted:
+        # Flattening keeps ONNX Runtime from moving the transposition past the means, which it would then do slowly.
+        readings = window.transpose(1, 2).flatten(0, 1).unflatten(0, (-1, window.shape[2]))
         shift = self.levels(readings)
-        readings = readings - shift
-        if self.known is None:
-            return readings, shift, None, None
-        factors, effects = self.known(known)
-        return readings - effects[..., : self.window], shift, factors[..., self.window :], effects[..., self.window :]
+        factors = coming = None
+        if self.known is not None:
+            factors, effects = self.known(known)
+            readings = readings - effects[..., : self.window]
+            factors, coming = factors[..., self.window :], effects[..., self.window :]
+        mean = readings.mean(2, keepdim=True)
+        return Adjusted(readings - mean, mean - shift, shift, factors, coming)
 
     def _hidden(self, shapes: Tensor, traits: Tensor, typical: Tensor | None) -> tuple[Tensor, list[Tensor]]:
         details = [traits]
@@ -130,13 +144,10 @@ class Frame(nn.Module):
         return self.head(features, shapes), links
 
 
-def _linear(readings: Tensor, weights: Tensor) -> Tensor:
-    return readings @ weights[:-1] + weights[-1]
-
-
-def _shifted_linear(readings: Tensor, weights: Tensor, shift: Tensor) -> Tensor:
+def _linear(weights: Tensor, centred: Tensor, level: Tensor, shift: Tensor) -> Tensor:
     """The whole shift comes back, and more where weights that sum to over 1 stand for growth."""
-    return _linear(readings, weights) + shift * weights[:-1].sum(0).clamp(min=1)
+    sums = weights[:-1].sum(0)
+    return centred @ weights[:-1] + weights[-1] + torch.cat([level, shift], 2) @ torch.stack([sums, sums.clamp(min=1)])
 
 
 def _silent_layer(inputs: int, outputs: int) -> nn.Linear:

@@ -30,8 +30,8 @@ class RecentChanges(nn.Module):
 
     def forward(self, shapes: Tensor) -> Tensor:
         """`[B, N, W]` to `[B, N, size]`."""
-        shared = (shapes @ self.shared).transpose(1, 2)
-        mixed = (self.gather(shared) @ self.mixes).unflatten(2, (MIXES, -1)).flatten(1, 2)
+        shared = (shapes @ self.shared).transpose(1, 2).flatten(0, 1)
+        mixed = (self.gather(shared) @ self.mixes).view(shapes.shape[0], -1, shapes.shape[1])
         return torch.cat([shapes @ self.own, mixed.transpose(1, 2)], 2)
 
 
