@@ -60,21 +60,22 @@ class Forecaster:
         prediction = self.predict(*stack(queries), levels)
         return [self._answer(query, prediction, sample, levels) for sample, query in enumerate(queries)]
 
-    def predict(self, windows: Units, known: Scaled | None, levels: Sequence[float] = ()) -> Prediction:
+    def predict(
+        self, windows: Units | Sequence[Units], known: Scaled | None, levels: Sequence[float] = ()
+    ) -> Prediction:
         inputs = self.scale(windows)
         points = self.runtime.forecast(inputs.windows, known)
         if not np.isfinite(points).all():
             raise InputError("the readings are too far from those of training to give a finite forecast")
         filled = None if inputs.missing is None else inputs.missing.sum(1, np.int32)
-        lowest = np.where(self._never_negative & ~(np.fmin.reduce(windows, 1) < 0), 0.0, self._lowest)
+        values = self._bounded(points * inputs.unit + inputs.centre, windows)
         if filled is not None:
-            lowest[filled == self.spec.window] = np.nan
-        values = self._bounded(points * inputs.unit + inputs.centre, lowest)
+            values.transpose(0, 2, 1)[filled == self.spec.window] = np.nan
         quantiles = None
         if levels:
             situation = inputs.windows, inputs.scaled(values), self.spec.season
             offsets = intervals.offsets(self._interval_weights, *situation, levels)
-            quantiles = self._bounded(offsets * inputs.unit + values, lowest)
+            quantiles = self._bounded(offsets * inputs.unit + values, windows)
         return Prediction(values, quantiles, filled)
 
     def relations(self, query: Query) -> Units:
@@ -85,9 +86,11 @@ class Forecaster:
             raise InputError(f"an explanation needs a graph or attention; this {self.spec.architecture} has neither")
         return series_relations(links, self._mixes, np.asarray(~np.isnan(query.window).all(0)))
 
-    def _bounded(self, values: Units, lowest: Units) -> Units:
-        np.maximum(values, lowest[:, None], out=values)
-        return np.minimum(values, self._highest, out=values) if self.spec.bounds else values
+    def _bounded(self, values: Units, windows: Units | Sequence[Units]) -> Units:
+        if np.fmin.reduce(values, None) < 0:
+            negative = np.array([np.fmin.reduce(window) for window in windows]) < 0
+            np.maximum(values, np.where(self._never_negative & ~negative, 0, -np.inf)[:, None], out=values)
+        return values.clip(self._lowest, self._highest, out=values) if self.spec.bounds else values
 
     def _answer(self, query: Query, prediction: Prediction, sample: int, levels: list[float]) -> Forecast:
         spec = self.spec
@@ -110,6 +113,6 @@ class Forecaster:
         return Forecast(series, timeline, wanted(prediction.points), quantiles, filled)
 
 
-def stack(queries: Sequence[Query]) -> tuple[Units, Scaled | None]:
-    windows = queries[0].window[None] if len(queries) == 1 else np.array([query.window for query in queries])
+def stack(queries: Sequence[Query]) -> tuple[list[Units], Scaled | None]:
+    windows = [query.window for query in queries]
     return windows, None if queries[0].known is None else np.array([query.known for query in queries])

@@ -1,5 +1,6 @@
 """Between the user's units and the network's."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,25 +44,29 @@ class Scaler:
         self._series = spec.series
         self._mean = np.array(spec.scaling.mean)[None, None]
         self._deviation = np.array(spec.scaling.deviation)[None, None]
-        self._inverse = inverse(self._deviation)
         self._unscaled = np.flatnonzero(self._deviation == 0)
+        # Tables as large as a window are applied in one sweep, where a single row would start one for each row.
+        self._offsets = np.where(self._deviation > 0, self._mean, 0).repeat(spec.window, 1)
+        self._factors = np.where(self._deviation > 0, inverse(self._deviation), 1).repeat(spec.window, 1)
 
-    def __call__(self, windows: Units) -> Inputs:
+    def __call__(self, windows: Units | Sequence[Units]) -> Inputs:
         """Scale and fill `[batch, window, series]`."""
-        centre, unit, factor = self._mean, self._deviation, self._inverse
-        if len(self._unscaled):
+        wide = np.array(windows, np.float64)
+        centre, unit, own = self._mean, self._deviation, self._unscaled
+        if len(own):
             # Training gave these series no scale, so each window supplies its own.
-            centre, unit = centre.repeat(len(windows), 0), unit.repeat(len(windows), 0)
-            centre[..., self._unscaled], unit[..., self._unscaled] = moments(windows[..., self._unscaled], 1)
-            factor = inverse(unit)
-        wide = windows - centre
-        wide *= factor
+            centre, unit = centre.repeat(len(wide), 0), unit.repeat(len(wide), 0)
+            centre[..., own], unit[..., own] = moments(wide[..., own], 1)
+            wide[..., own] = (wide[..., own] - centre[..., own]) * inverse(unit[..., own])
+        wide -= self._offsets
+        wide *= self._factors
         if surely_within(wide, FARTHEST):
             return Inputs(wide.astype(np.float32), None, centre, unit)
         if place := first_beyond(wide, FARTHEST):
+            sample, row, column = place
             raise InputError(
                 f"readings must be within {FARTHEST:g} standard deviations of the training mean; "
-                f"found {windows[place]:g} for {self._series[place[2]]!r}"
+                f"found {windows[sample][row, column]:g} for {self._series[column]!r}"
             )
         scaled = wide.astype(np.float32)
         return Inputs(scaled, fill_gaps(scaled), centre, unit)
