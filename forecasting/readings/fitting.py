@@ -63,13 +63,9 @@ def fit(grid: TimeGrid, sample: Sample) -> Fit:
     times = clock_of(grid, sample.moments)
     positions = grid.nearest(times)
     errors = times - grid.times(positions)
-    moved = int(np.count_nonzero(errors))
-    steps = positions[1:] - positions[:-1]
-    if not moved and not np.count_nonzero(steps - 1):
-        return Fit(grid, positions, 0, positions[:0], 1.0)
     misfits = np.abs(errors) > grid.step // 10
-    misfits[1:] |= (steps == 0) & sample.apart
-    return Fit(grid, positions, moved, misfits.nonzero()[0], density(positions, sample.apart))
+    misfits[1:] |= (positions[1:] == positions[:-1]) & sample.apart
+    return Fit(grid, positions, int(np.count_nonzero(errors)), misfits.nonzero()[0], density(positions, sample.apart))
 
 
 def fit_spacing(grid: TimeGrid, sample: Sample) -> Fit:

@@ -14,7 +14,7 @@ from forecasting.readings.rows import Records, fill_rows
 from forecasting.readings.stamps import Moments, Stamps, resolve
 from forecasting.readings.timeline import Timeline
 from forecasting.readings.wording import count, quote
-from forecasting.readings.zones import Ints, is_fixed
+from forecasting.readings.zones import Ints, fixed_zone, is_fixed
 
 # Daily readings also lie on an hourly grid. They are told from hourly ones with gaps by this share
 # of readings that are one step apart.
@@ -25,7 +25,10 @@ def place(
     records: Records, stamps: Stamps, zone: str | None, grid: TimeGrid | None, options: ReadOptions, max_cells: int
 ) -> Readings:
     """`zone` is the one the caller named, and `grid` is the model's."""
-    moments = resolve(stamps, _zone(stamps, zone, grid), options.hour_ending, records.ids)
+    zone = _zone(stamps, zone, grid)
+    if grid and records.ids is None and (rows := _already_rows(stamps, zone, grid, options)):
+        return Readings(records.values, records.series, rows, options=options)
+    moments = resolve(stamps, zone, options.hour_ending, records.ids)
     notes: list[str] = []
     records, order, apart = records.sorted_by(moments.instants, notes)
     if order is not None:
@@ -43,6 +46,21 @@ def place(
         )
     timeline = Timeline(found.grid, first, len(values), moments.zone)
     return Readings(values, records.series, timeline, tuple(notes), options=options)
+
+
+def _already_rows(stamps: Stamps, zone: str | None, grid: TimeGrid, options: ReadOptions) -> Timeline | None:
+    """Most requests hold neighbouring rows of the model's grid, and then the first time places them all."""
+    rows = len(stamps.wall)
+    if grid.unit != "microsecond" or (rows > 1 and stamps.step != grid.every) or _rule(grid, options) is not grid:
+        return None
+    time = int(stamps.wall[0])
+    if stamps.offsets is not None and grid.timezone and not grid.local:
+        offset = int(stamps.offsets[0])
+        time, zone = time - offset, zone or fixed_zone(offset)
+    elif stamps.offsets is not None or zone:
+        return None
+    first, beside = divmod(time - grid.origin, grid.every)
+    return None if beside else Timeline(grid, first, rows, zone)
 
 
 def _zone(stamps: Stamps, named: str | None, grid: TimeGrid | None) -> str | None:

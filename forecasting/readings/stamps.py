@@ -1,18 +1,30 @@
 """Timestamps as they were written, and the instants that they stand for."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
-from operator import sub
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 
 from forecasting.errors import InputError
 from forecasting.readings.wording import quote
-from forecasting.readings.zones import DAY, HOUR, MICROSECOND, SECOND, Ints, offset_text, to_instants, to_wall
+from forecasting.readings.zones import (
+    DAY,
+    HOUR,
+    MICROSECOND,
+    SECOND,
+    Ints,
+    fixed_zone,
+    offset_text,
+    to_instants,
+    to_wall,
+)
 
 _EPOCH = datetime(1970, 1, 1)
+_DATE_AND_TIME = re.compile(rb"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(?::\d\d)?)?")
 
 
 class Stamps(NamedTuple):
@@ -22,6 +34,8 @@ class Stamps(NamedTuple):
     """Names the place of a stamp in the user's input."""
     zone: str | None = None
     """The zone that the file itself names, as Parquet can."""
+    step: int | None = None
+    """The time from each stamp to the next, if that and their offsets are known to be all the same."""
 
     def describe(self, index: int) -> str:
         time = format_times(self.wall[[index]])[0].replace("T", " ")
@@ -43,7 +57,7 @@ def format_times(wall: Ints) -> list[str]:
 
 
 def microseconds(time: datetime) -> int:
-    return (time.replace(tzinfo=None) - _EPOCH) // MICROSECOND
+    return (datetime.combine(time, time.time()) - _EPOCH) // MICROSECOND
 
 
 def mixed_offsets(place: str) -> InputError:
@@ -73,22 +87,22 @@ def parse_iso(texts: Sequence[str], where: Callable[[int], str]) -> Stamps:
 
 
 def _parse_evenly_spaced(texts: Sequence[str], where: Callable[[int], str]) -> Stamps | None:
-    """Nearly every request has one step and one offset, so that its first time gives all the others."""
-    first = datetime.fromisoformat(texts[0])
-    offset = first.utcoffset()
-    if offset is not None:
-        # Times without an offset are several times quicker to parse and subtract.
-        suffix = texts[0][max(map(texts[0].rfind, "+-Z")) :]
-        *bare, rest = "\n".join([*texts, ""]).split(suffix + "\n")
-        if rest or len(bare) != len(texts):
-            return None
-        texts = bare
-    times = list(map(datetime.fromisoformat, texts))
-    steps = list(map(sub, times[1:], times))
-    if not steps or steps.count(steps[0]) < len(steps) or times[0].tzinfo:
+    """Nearly every request has one step and one offset. Writing the times that follow is quicker than reading them."""
+    rows, line, sent = len(texts), texts[0].encode() + b"\n", "\n".join(texts).encode() + b"\n"
+    if rows < 2 or len(sent) != rows * len(line) or not (varying := _DATE_AND_TIME.match(line)):
         return None
-    wall = np.arange(len(times)) * (steps[0] // MICROSECOND) + microseconds(first)
-    return Stamps(wall, None if offset is None else np.full(len(times), offset // MICROSECOND), where)
+    first = datetime.fromisoformat(texts[0])
+    step = (datetime.fromisoformat(texts[1]) - first) // MICROSECOND
+    wall = np.arange(rows) * step + microseconds(first)
+    written = orjson.dumps((wall // SECOND).view("M8[s]"), option=orjson.OPT_SERIALIZE_NUMPY)
+    # Each line is the first one, with its date and time replaced.
+    expected, field = bytearray(line * rows), f"S{varying.end()}"
+    times: Any = np.ndarray(rows, field, written.replace(b"T", varying[1] or b"T"), 2, len(written) // rows)
+    np.ndarray(rows, field, expected, 0, len(line))[:] = times
+    if step <= 0 or expected != sent:
+        return None
+    offset = first.utcoffset()
+    return Stamps(wall, None if offset is None else np.full(rows, offset // MICROSECOND), where, step=step)
 
 
 def resolve(stamps: Stamps, zone: str | None, hour_ending: bool, ids: Ints | None = None) -> Moments:
@@ -99,8 +113,7 @@ def resolve(stamps: Stamps, zone: str | None, hour_ending: bool, ids: Ints | Non
     instants = stamps.wall - stamps.offsets
     if zone:
         return Moments(instants, to_wall(instants, zone), zone)
-    newest = int(stamps.offsets[instants.argmax()])
-    return Moments(instants, stamps.wall, offset_text(newest) if newest else "UTC")
+    return Moments(instants, stamps.wall, fixed_zone(int(stamps.offsets[instants.argmax()])))
 
 
 def _localize(stamps: Stamps, zone: str, hour_ending: bool, ids: Ints | None) -> Ints:

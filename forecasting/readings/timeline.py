@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from forecasting.readings.grid import TimeGrid
 from forecasting.readings.stamps import format_times, parse_iso, resolve
-from forecasting.readings.zones import Ints, offset_text, offsets_at, to_instants, to_wall
+from forecasting.readings.zones import Ints, is_fixed, offset_at, offset_text, offsets_at, to_instants, to_wall
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,9 @@ class Timeline:
         instants = self.instants()
         if self.zone is None:
             return format_times(instants)
+        if is_fixed(self.zone):
+            suffix = offset_text(offset := offset_at(0, self.zone))
+            return [time + suffix for time in format_times(instants + offset)]
         # An hour that ends at a clock change is labelled by the clock it ran on, as its publisher does.
         offsets = offsets_at(instants - 1 if self.grid.hour_ending else instants, self.zone)
         times = format_times(instants + offsets)

@@ -48,6 +48,10 @@ def offset_text(offset: int) -> str:
     return timezone(offset * MICROSECOND).tzname(None).removeprefix("UTC") or "+00:00"
 
 
+def fixed_zone(offset: int) -> str:
+    return offset_text(offset) if offset else "UTC"
+
+
 def offset_at(instant: int, zone: str) -> int:
     seconds = min(max(instant, EARLIEST), LATEST) // SECOND
     offset = datetime.fromtimestamp(seconds, find_zone(zone)).utcoffset()

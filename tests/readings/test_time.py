@@ -310,3 +310,24 @@ def test_one_impossible_time_among_many_is_named():
     texts = [stamp.isoformat() for stamp in pd.date_range("2026-01-01", periods=720, freq="h")]
     with pytest.raises(InputError, match=r"timestamps\[719\]"):
         placed([*texts[:-1], "2026-02-30T23:00:00"])
+
+
+@SEEDED
+@given(
+    st.sampled_from(["s", "7min", "h", "6h", "D", "W-WED"]),
+    st.lists(st.sampled_from([*ZONES, "UTC"]), min_size=3, max_size=3),
+    st.sampled_from(["2024-03-31T00:00", "2024-06-01T00:00", "2024-06-01T00:00:00.25", "1969-12-31T23:30"]),
+    st.booleans(),
+)
+def test_times_in_order_are_placed_as_they_are_in_any_order(freq, zones, start, hour_ending):
+    model_zone, sent_zone, named_zone = zones
+    grid = placed(times("2024-01-01", 30, freq, model_zone), timezone=model_zone, hour_ending=hour_ending).timeline.grid
+    stamps = times(start, 4, freq, sent_zone)
+
+    def outcome(order):
+        try:
+            return placed([stamps[row] for row in order], order, grid, named_zone, hour_ending=hour_ending).timeline
+        except InputError:
+            return None
+
+    assert outcome([0, 1, 2, 3]) == outcome([1, 0, 2, 3])
