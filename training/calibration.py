@@ -1,4 +1,4 @@
-"""Learn the widths of the intervals on training rows, then calibrate them on validation rows."""
+"""Learn the widths of the intervals on training and validation rows, then calibrate them on the latter."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,10 @@ STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 600, 512, 0.01, 0.3
 CELLS_FOR_OWN_TABLE = 4000
 # A cell that is forecast to rest on a floor, as solar is at night, would hide how the others are covered.
 RESTING_SHARE, IDLE_HEADROOM, IDLE_COUNT = 0.2, 0.05, 0.02
-STRETCHES, MOST_WIDENING = 8, 1.3
+# Each example is made calmer or rougher by about this logarithm, so that widths follow a change in either.
+RESCALING = 0.5
+# Later rows differ from the validation rows. This much is added for one horizon of those, half of it for four.
+MARGIN = 0.25
 # A width may be near zero, as for rare sales, and a huge multiple of it would then wreck ordinary cells.
 # So what lies beyond this many widths is kept apart, in deviations of the series, up to the second number.
 MOST_WIDTHS, LONGEST_TAIL = 8, 10
@@ -36,13 +39,15 @@ class Errors(NamedTuple):
 
 
 def calibrate(forecaster: Forecaster, windows: Windows, split: Split, seed: int) -> Tensors:
-    weights = _fit_widths(_errors(forecaster, windows, split.train), len(windows.spec.series), seed)
     held = _errors(forecaster, windows, split.validation)
+    weights = _fit_widths(_joined([_errors(forecaster, windows, split.train), held]), len(windows.spec.series), seed)
     below, above = map(np.exp, intervals.log_widths(weights, held.situation, held.headroom, held.series))
     multiples = (held.errors / np.where(held.errors < 0, below, above)).clip(-MOST_WIDTHS, MOST_WIDTHS)
     rest = (held.errors - held.errors.clip(-MOST_WIDTHS * below, MOST_WIDTHS * above)).clip(-LONGEST_TAIL, LONGEST_TAIL)
     counts = np.where(held.idle, IDLE_COUNT, np.float32(1))
-    table = _widened_for_drift(_table(multiples, counts), multiples, counts)
+    table = _table(multiples, counts)
+    horizons = max(len(split.validation) / windows.spec.horizon, 1)
+    table += (table - np.median(table, axis=0)) * MARGIN / horizons**0.5
     return weights | {"table": table, "tails": _table(rest, counts) if np.isfinite(rest).any() else 0 * table}
 
 
@@ -52,15 +57,6 @@ def _table(values: Scaled, counts: Scaled) -> Scaled:
     if np.isfinite(values).sum(0).min() < CELLS_FOR_OWN_TABLE:
         return _weighted_quantiles(values.ravel(), counts.ravel())[:, None].repeat(steps, 1)
     return np.stack([_weighted_quantiles(values[:, step], counts[:, step]) for step in range(steps)], axis=1)
-
-
-def _widened_for_drift(table: Scaled, multiples: Scaled, counts: Scaled) -> Scaled:
-    """Errors drift, so the 80% interval is made to hold in all but the worst stretch of the validation rows."""
-    low, middle, high = table[[9, 49, 89]]
-    reaches = np.abs(multiples - middle) / np.where(multiples < middle, middle - low, high - middle).clip(1e-6)
-    stretches = zip(np.array_split(reaches, STRETCHES), np.array_split(counts, STRETCHES), strict=True)
-    needed = sorted(_weighted_quantiles(reach.ravel(), count.ravel())[79] for reach, count in stretches)
-    return middle + (table - middle) * np.clip(needed[-2], 1, MOST_WIDENING)
 
 
 def _errors(forecaster: Forecaster, windows: Windows, rows: range) -> Errors:
@@ -78,7 +74,11 @@ def _errors(forecaster: Forecaster, windows: Windows, rows: range) -> Errors:
         rests = (inputs.windows == floor).mean(1, keepdims=True) >= RESTING_SHARE
         idle = by_series(rests & (points - floor < IDLE_HEADROOM))
         useful = ~np.isnan(errors).all(1)
-        parts.append([part[useful] for part in (situation, headroom, series, errors, idle)])
+        parts.append(Errors(*(part[useful] for part in (situation, headroom, series, errors, idle))))
+    return _joined(parts)
+
+
+def _joined(parts: list[Errors]) -> Errors:
     return Errors(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -90,24 +90,29 @@ def _fit_widths(seen: Errors, series: int, seed: int) -> Tensors:
     weights = {
         "input": 0.05 * torch.randn(situation.shape[1], HIDDEN, generator=generator),
         "series": torch.zeros(series, HIDDEN),
+        "below": torch.zeros(HIDDEN, len(typical)),
     }
     for side in ("below", "above"):
-        weights |= {side: torch.zeros(HIDDEN, len(typical)), f"{side}_headroom": torch.zeros(1)}
-        weights[f"{side}_bias"] = typical.clone()
-    groups = [{"params": w.requires_grad_(), "weight_decay": WEIGHT_DECAY * (w.ndim == 2)} for w in weights.values()]
+        weights |= {f"{side}_headroom": torch.zeros(1), f"{side}_bias": typical.clone()}
+    learned = [tensor.requires_grad_() for tensor in weights.values()]
+    groups = [{"params": tensor, "weight_decay": WEIGHT_DECAY * (tensor.ndim == 2)} for tensor in learned]
     optimizer = torch.optim.AdamW(groups, fused=True)
+    # With a layer of its own, each side would learn which way past forecasts erred, and that does not last.
+    weights["above"] = weights["below"]
     steps = min(STEPS, len(errors) // 10)
     for step in range(steps):
         for group in optimizer.param_groups:
             group["lr"] = LEARNING_RATE * (1 - step / steps)
         rows = torch.randint(len(errors), (BATCH,), generator=generator)
-        below, above = intervals.log_widths(weights, situation[rows], headroom[rows], owner[rows])
+        rescale = RESCALING * torch.randn(BATCH, 1, generator=generator)
+        sides = intervals.log_widths(weights, situation[rows] + rescale, headroom[rows] + rescale, owner[rows])
+        below, above = ((side - rescale).exp() for side in sides)
         error = errors[rows]
-        misses = torch.stack([-error.nan_to_num() - below.exp(), error.nan_to_num() - above.exp()])
+        misses = torch.stack([-error.nan_to_num() - below, error.nan_to_num() - above])
         loss = (torch.maximum(0.9 * misses, -0.1 * misses) * ~error.isnan() / typical.exp()).mean()
         optimizer.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
+        torch.nn.utils.clip_grad_norm_(learned, 1.0)
         optimizer.step()
     return {name: tensor.detach().numpy() for name, tensor in weights.items()}
 

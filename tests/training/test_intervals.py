@@ -24,6 +24,18 @@ def test_widths_follow_the_sun_and_beat_constant_ones(store):
     assert pinball(batch.truth, quantiles, (0.1, 0.9)).mean() < 0.9 * pinball(batch.truth, constant, (0.1, 0.9)).mean()
 
 
+@pytest.mark.parametrize("roughness", [0.5, 2])
+def test_widths_follow_later_readings_that_are_calmer_or_rougher(store, roughness):
+    noise = np.random.default_rng(0).normal(size=(5000, 3))
+    noise[4000:] *= roughness
+    values = 100 + noise.cumsum(0)
+    train_tiny(store, "naive", readings_of(values[:4000]))
+    forecaster = store.open("naive").forecaster()
+    batch = Windows(forecaster.spec, readings_of(values)).cut(np.arange(4000 + WINDOW, 4990), range(4000, 5000))
+    low, high = forecaster.predict(batch.windows, None, (0.1, 0.9)).quantiles
+    assert 0.7 < ((low <= batch.truth) & (batch.truth <= high)).mean() < 0.9
+
+
 def test_an_unfamiliar_window_gets_no_absurd_interval():
     random = np.random.default_rng(0)
     windows, points = random.normal(size=(50, 32, 3)).astype(np.float32), np.zeros((50, 4, 3), np.float32)
