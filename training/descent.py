@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from forecasting.errors import TrainingError
+from forecasting.networks.frame import Frame
 from training.objective import Objective, on_device
 from training.optimizers import Optimizers
 from training.ranks import Ranks
@@ -40,7 +41,7 @@ def draw(windows: Windows, rows: range, random: np.random.Generator, ranks: Rank
 
 
 def descend(
-    network: nn.Module,
+    network: Frame,
     windows: Windows,
     rows: range,
     objective: Objective,

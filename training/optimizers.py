@@ -3,7 +3,9 @@
 import torch
 from torch import nn
 
+from forecasting.networks.frame import Frame
 from forecasting.settings import Settings
+from training.muon import Muon
 
 MUON_SPEED = 2.0
 # The linear part's inputs are so alike that full-sized steps would make it shake.
@@ -12,7 +14,7 @@ SMALLEST_MATRIX = 32
 
 
 class Optimizers:
-    def __init__(self, network: nn.Module, settings: Settings) -> None:
+    def __init__(self, network: Frame, settings: Settings) -> None:
         self._parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
         groups: dict[str, list[nn.Parameter]] = {"ar": [], "matrices": [], "rest": []}
         for name, parameter in network.named_parameters():
@@ -29,9 +31,8 @@ class Optimizers:
             torch.optim.AdamW(adam, rate, betas=(0.9, 0.98), weight_decay=decay, fused=True)
         ]
         if groups["matrices"]:
-            self._optimizers.append(
-                torch.optim.Muon(groups["matrices"], rate * MUON_SPEED, decay, adjust_lr_fn="match_rms_adamw")
-            )
+            precision = torch.bfloat16 if network.low_precision else torch.float32
+            self._optimizers.append(Muon(groups["matrices"], rate * MUON_SPEED, decay, precision))
         self._peaks = [(group, group["lr"]) for optimizer in self._optimizers for group in optimizer.param_groups]
 
     def step(self, share_of_peak: float) -> None:
