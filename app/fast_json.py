@@ -34,7 +34,7 @@ _parsers = _Parsers()
 
 
 def parse_regular(body: bytes) -> Parsed | None:
-    marked, holes = _nulls_marked(body) if b"u" in body else (body, 0)
+    marked, holes = _nulls_marked(body)
     try:
         parsed = _parse(marked)
     except (ValueError, TypeError, RuntimeError, KeyError, AttributeError):
@@ -51,14 +51,23 @@ def parse_regular(body: bytes) -> Parsed | None:
 
 def _nulls_marked(body: bytes) -> tuple[bytes | bytearray, int]:
     """Looking for one letter with numpy is ten times faster than `bytes.replace`."""
-    starts = np.flatnonzero(np.frombuffer(body, np.uint8)[1:-2] == ord("u"))
+    first = body.find(b"u", 1, -2)
+    if first < 0:
+        return body, 0
+    # Often the only one is that of "quantiles".
+    span = np.frombuffer(body, np.uint8)[first : body.rfind(b"u", 1, -2) + 1]
+    starts = np.flatnonzero(span == ord("u")) + (first - 1)
+    starts = starts[_words(body)[starts] == NULL]
     if not len(starts):
         return body, 0
     marked = bytearray(body)
-    words: Any = np.ndarray(len(body) - 3, "S4", marked, strides=1)
-    starts = starts[words[starts] == NULL]
-    words[starts] = HOLE
+    _words(marked)[starts] = HOLE
     return marked, len(starts)
+
+
+def _words(body: bytes | bytearray) -> Any:
+    """The four bytes from each place on."""
+    return np.ndarray(len(body) - 3, "S4", body, strides=1)
 
 
 def _parse(body: bytes | bytearray) -> Parsed | None:
