@@ -14,7 +14,7 @@ import numpy as np
 from app.loaded import batch_size
 from benchmarks.common import hourly_table, markdown_table, publish, store_of_width
 from benchmarks.serving.load import CLIENT_CORE, CONNECTIONS, SECONDS, SERVER_CORE, compact, measure, megabytes
-from benchmarks.serving.rivals import RIVALS, best_of
+from benchmarks.serving.rivals import BARE, RIVALS, best_of
 from model_store.store import Store
 from tests.processes import FORECASTD, RedisServer, Server
 
@@ -66,7 +66,8 @@ def peers():
     for width in (8, 137, 321):
         results = {name: rival(name, "dsanet", width) for name in RIVALS}
         fastest = max(results.values()).rate
-        for name, r in ({"**forecastd**": ours("dsanet", width)} | results).items():
+        results = {"**forecastd**": ours("dsanet", width), **results, BARE: rival(BARE, "dsanet", width)}
+        for name, r in results.items():
             figures = (
                 f"{r.rate:,.0f}",
                 f"{r.rate / fastest:.2f}",
@@ -86,9 +87,9 @@ def overhead():
             # What batching saves inside the network is no saving outside it.
             batch = min(batch_size(arguments.device, width), CONNECTIONS)
             own = 1000 / ours(model, width).rate - network_ms(model, width, batch)
-            theirs = 1000 / rival(fastest, model, width).rate - network_ms(model, width)
-            rows.append([model, width, f"{own:.2f}", f"{theirs:.2f}", f"{own / theirs:.2f}"])
-    return ["model", "series", "forecastd ms", f"{fastest} ms", "share"], rows
+            theirs, bare = (1000 / rival(n, model, width).rate - network_ms(model, width) for n in (fastest, BARE))
+            rows.append([model, width, *(f"{figure:.2f}" for figure in (own, theirs, own / theirs, bare / theirs))])
+    return ["model", "series", "forecastd ms", f"{fastest} ms", "share", "the bare route's share"], rows
 
 
 def forms():

@@ -1,6 +1,7 @@
 """The other servers, each in its own environment, on loopback, with logs, metrics and usage tracking off."""
 
 import json
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -41,7 +42,15 @@ def bentoml(port, batching):
 
 def plain_fastapi(port, batching):
     python = peer_python("fastapi", "fastapi", "uvicorn", "uvloop", "httptools", RUNTIME)
-    command = [python, "-m", "uvicorn", "plain_fastapi:app", "--host", "127.0.0.1", "--port", port, "--no-access-log"]
+    return _on_uvicorn(python, "plain_fastapi", port)
+
+
+def bare_route(port, batching):
+    return _on_uvicorn(sys.executable, "bare_route", port)
+
+
+def _on_uvicorn(python, module, port):
+    command = [python, "-m", "uvicorn", f"{module}:app", "--host", "127.0.0.1", "--port", port, "--no-access-log"]
     return command, "/forecast", lambda window: {"window": window.tolist()}
 
 
@@ -50,11 +59,13 @@ RIVALS = {
     "BentoML": (bentoml, (False, True)),
     "FastAPI": (plain_fastapi, (False,)),
 }
+BARE = "not a peer: bare route"
+SERVERS = RIVALS | {BARE: (bare_route, (False,))}
 
 
 def best_of(name, onnx_file, windows):
     """The peer's result with its batching on or off, whichever is faster."""
-    describe, choices = RIVALS[name]
+    describe, choices = SERVERS[name]
     return max((_run(describe, batching, onnx_file, windows) for batching in choices), key=lambda result: result.rate)
 
 
