@@ -95,7 +95,7 @@ def _parse_evenly_spaced(texts: Sequence[str], where: Callable[[int], str]) -> S
     step = (datetime.fromisoformat(texts[1]) - first) // MICROSECOND
     wall = np.arange(rows) * step + microseconds(first)
     written = orjson.dumps((wall // SECOND).view("M8[s]"), option=orjson.OPT_SERIALIZE_NUMPY)
-    # Each line is the first one, with its date and time replaced.
+    # Each line is the first one, with its date and time copied from orjson's items, which are equally long.
     expected, field = bytearray(line * rows), f"S{varying.end()}"
     times: Any = np.ndarray(rows, field, written.replace(b"T", varying[1] or b"T"), 2, len(written) // rows)
     np.ndarray(rows, field, expected, 0, len(line))[:] = times

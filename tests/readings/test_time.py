@@ -42,6 +42,14 @@ def grid_of(*args, zone=None):
     return placed(times(*args, zone), timezone=zone).timeline.grid
 
 
+@pytest.mark.parametrize("row", [0, 1])
+def test_a_mistyped_year_is_read_as_written_although_its_step_would_leave_the_calendar(row):
+    """orjson before 3.11.9 may end the process on such a time."""
+    stamps = times("2025-01-01", 400, "h")
+    stamps[row] = stamps[row].replace("2025", "2052")
+    assert_array_equal(parse_iso(stamps, str).wall.view("M8[us]"), np.array(stamps, "M8[us]"))
+
+
 @SEEDED
 @given(
     st.sampled_from(FREQS),
