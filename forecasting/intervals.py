@@ -2,7 +2,7 @@
 
 A small network reads the window and the forecast and gives a width below and a width above for each
 cell. A table from the validation rows says how many widths away each quantile lies, and a second
-one what to add for errors far beyond the widths.
+one what to add for errors far beyond the widths. Series that are mostly still may have their own pair.
 """
 
 from collections.abc import Mapping, Sequence
@@ -70,8 +70,15 @@ def offsets(weights: Tensors, windows: Scaled, points: Scaled, season: int, leve
     """`[levels, batch, steps, series]` to add to the points. The tables rise, so they never cross."""
     below, above = widths(weights, windows, points, season)
     between = _interpolation(tuple(levels))
-    multiples, tails = ((between @ weights[name])[:, None, :, None] for name in ("table", "tails"))
-    return multiples * np.where(multiples < 0, below, above) + tails
+
+    def at_levels(name: str) -> Any:
+        usual = (between @ weights[name])[:, None, :, None]
+        if "still" not in weights:
+            return usual
+        return np.where(weights["still"], (between @ weights[f"still_{name}"])[:, None, :, None], usual)
+
+    multiples = at_levels("table")
+    return multiples * np.where(multiples < 0, below, above) + at_levels("tails")
 
 
 @lru_cache(maxsize=64)

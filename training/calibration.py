@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from forecasting import intervals
-from forecasting.arrays import Mask, Scaled, Tensors
+from forecasting.arrays import Mask, Scaled, Tensors, Units
 from forecasting.forecaster import Forecaster
 from training.linear_fit import by_series
 from training.split import Split
@@ -17,6 +17,10 @@ MOST_CELLS = 2_000_000
 STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 600, 512, 0.01, 0.3
 # With fewer cells than this for each step, the steps share one table.
 CELLS_FOR_OWN_TABLE = 4000
+# A shared table starts from this many imagined cells, spread evenly, with levels 0.1 and 0.9 at one width.
+IMAGINED_CELLS, EVEN_MULTIPLES = 10, ((intervals.LEVELS - 0.5) / 0.4).astype(np.float32)
+# A series that repeats its reading this often, as rare sales do, has errors of another shape than the rest.
+STILL_SHARE = 2 / 3
 # A cell that is forecast to rest on a floor, as solar is at night, would hide how the others are covered.
 RESTING_SHARE, IDLE_HEADROOM, IDLE_COUNT = 0.2, 0.05, 0.02
 # Each example is made calmer or rougher by about this logarithm, so that widths follow a change in either.
@@ -41,21 +45,38 @@ class Errors(NamedTuple):
 def calibrate(forecaster: Forecaster, windows: Windows, split: Split, seed: int) -> Tensors:
     held = _errors(forecaster, windows, split.validation)
     weights = _fit_widths(_joined([_errors(forecaster, windows, split.train), held]), len(windows.spec.series), seed)
+    horizons = max(len(split.validation) / windows.spec.horizon, 1)
+    still = _still(windows.values[: split.validation.stop])
+    apart = still[held.series]
+    if apart.all() or not apart.any():
+        return weights | _tables(weights, held, horizons)
+    usual, own = (_tables(weights, Errors(*(part[rows] for part in held)), horizons) for rows in (~apart, apart))
+    return (
+        weights | usual | {f"still_{name}": table for name, table in own.items()} | {"still": still.astype(np.float32)}
+    )
+
+
+def _still(values: Units) -> Mask:
+    changes = np.diff(values, axis=0)
+    return np.asarray((changes == 0).sum(0) > STILL_SHARE * np.isfinite(changes).sum(0))
+
+
+def _tables(weights: Tensors, held: Errors, horizons: float) -> Tensors:
     below, above = map(np.exp, intervals.log_widths(weights, held.situation, held.headroom, held.series))
     multiples = (held.errors / np.where(held.errors < 0, below, above)).clip(-MOST_WIDTHS, MOST_WIDTHS)
     rest = (held.errors - held.errors.clip(-MOST_WIDTHS * below, MOST_WIDTHS * above)).clip(-LONGEST_TAIL, LONGEST_TAIL)
     counts = np.where(held.idle, IDLE_COUNT, np.float32(1))
-    table = _table(multiples, counts)
-    horizons = max(len(split.validation) / windows.spec.horizon, 1)
+    table = _table(multiples, counts, EVEN_MULTIPLES)
     table += (table - np.median(table, axis=0)) * MARGIN / horizons**0.5
-    return weights | {"table": table, "tails": _table(rest, counts) if np.isfinite(rest).any() else 0 * table}
+    return {"table": table, "tails": _table(rest, counts, 0 * EVEN_MULTIPLES)}
 
 
-def _table(values: Scaled, counts: Scaled) -> Scaled:
+def _table(values: Scaled, counts: Scaled, imagined: Scaled) -> Scaled:
     """`[levels, steps]`."""
     steps = values.shape[1]
     if np.isfinite(values).sum(0).min() < CELLS_FOR_OWN_TABLE:
-        return _weighted_quantiles(values.ravel(), counts.ravel())[:, None].repeat(steps, 1)
+        counts = np.append(counts, np.full_like(imagined, IMAGINED_CELLS / len(imagined)))
+        return _weighted_quantiles(np.append(values, imagined), counts)[:, None].repeat(steps, 1)
     return np.stack([_weighted_quantiles(values[:, step], counts[:, step]) for step in range(steps)], axis=1)
 
 
@@ -97,7 +118,7 @@ def _fit_widths(seen: Errors, series: int, seed: int) -> Tensors:
     learned = [tensor.requires_grad_() for tensor in weights.values()]
     groups = [{"params": tensor, "weight_decay": WEIGHT_DECAY * (tensor.ndim == 2)} for tensor in learned]
     optimizer = torch.optim.AdamW(groups, fused=True)
-    # With a layer of its own, each side would learn which way past forecasts erred, and that does not last.
+    # The store keeps a layer for each side, but separate ones would learn which way past forecasts happened to err.
     weights["above"] = weights["below"]
     steps = min(STEPS, len(errors) // 10)
     for step in range(steps):
@@ -119,7 +140,4 @@ def _fit_widths(seen: Errors, series: int, seed: int) -> Tensors:
 
 def _weighted_quantiles(values: Scaled, counts: Scaled) -> Scaled:
     present = np.isfinite(values)
-    if not present.any():
-        # Nothing varied in the validation rows: spread the levels evenly, with 0.1 and 0.9 at one width.
-        return ((intervals.LEVELS - 0.5) / 0.4).astype(np.float32)
     return np.quantile(values[present], intervals.LEVELS, weights=counts[present], method="inverted_cdf")

@@ -57,6 +57,23 @@ def test_a_shift_in_the_validation_rows_does_not_wreck_later_intervals(store):
     assert np.abs(quantiles_after(store, values, (0.01, 0.99)) - values[-1]).max() < 400
 
 
+def test_rare_sales_beside_a_smooth_series_leave_each_its_own_quantiles(store):
+    random = np.random.default_rng(0)
+    values = random.normal(100, 10, (3000, 3))
+    values[:, 0] = (random.random(3000) < 0.05) * random.integers(10, 30, 3000)
+    middle, highest = np.median(quantiles_after(store, values, (0.5, 0.99)), axis=(1, 2))
+    assert 15 < highest[0] < 40
+    assert middle[1:] == pytest.approx(100, abs=2)
+    assert highest[1:] == pytest.approx(123, abs=6)
+
+
+def test_one_validation_row_still_gives_an_interval_around_the_forecast(store):
+    values = np.random.default_rng(0).normal(10, 1, (12, 1))
+    train_tiny(store, "ridge", readings_of(values, "a"), window=4, horizon=1)
+    points, (low, high), _ = store.open("ridge").forecaster().predict(values[None, -4:], None, (0.1, 0.9))
+    assert low + 0.3 < points < high - 0.3
+
+
 def test_rare_sales_show_in_the_highest_quantile(store):
     random = np.random.default_rng(0)
     sales = (random.random((3000, 3)) < 0.05) * random.integers(10, 30, (3000, 3)).astype(float)
