@@ -41,6 +41,9 @@ class Errors(NamedTuple):
     errors: Scaled
     idle: Mask
 
+    def only(self, rows: Mask) -> "Errors":
+        return Errors(self.situation[rows], self.headroom[rows], self.series[rows], self.errors[rows], self.idle[rows])
+
 
 def calibrate(forecaster: Forecaster, windows: Windows, split: Split, seed: int) -> Tensors:
     held = _errors(forecaster, windows, split.validation)
@@ -50,10 +53,8 @@ def calibrate(forecaster: Forecaster, windows: Windows, split: Split, seed: int)
     apart = still[held.series]
     if apart.all() or not apart.any():
         return weights | _tables(weights, held, horizons)
-    usual, own = (_tables(weights, Errors(*(part[rows] for part in held)), horizons) for rows in (~apart, apart))
-    return (
-        weights | usual | {f"still_{name}": table for name, table in own.items()} | {"still": still.astype(np.float32)}
-    )
+    own = {f"still_{name}": table for name, table in _tables(weights, held.only(apart), horizons).items()}
+    return weights | _tables(weights, held.only(~apart), horizons) | own | {"still": still.astype(np.float32)}
 
 
 def _still(values: Units) -> Mask:
@@ -95,7 +96,7 @@ def _errors(forecaster: Forecaster, windows: Windows, rows: range) -> Errors:
         rests = (inputs.windows == floor).mean(1, keepdims=True) >= RESTING_SHARE
         idle = by_series(rests & (points - floor < IDLE_HEADROOM))
         useful = ~np.isnan(errors).all(1)
-        parts.append(Errors(*(part[useful] for part in (situation, headroom, series, errors, idle))))
+        parts.append(Errors(situation, headroom, series, errors, idle).only(useful))
     return _joined(parts)
 
 
