@@ -11,10 +11,10 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from app import openapi, routes
 from app.config import MIB, Config
-from app.gate import Gate
-from app.problems import problem_response
+from app.http import openapi, routes
+from app.http.gate import Gate
+from app.http.problems import problem_response
 from app.service import Service
 from app.shortcut import with_shortcut
 from forecasting.allocator import calm_the_collector, keep_freed_memory

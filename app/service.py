@@ -11,15 +11,15 @@ from starlette.responses import Response
 from starlette.types import Receive
 
 from app import metrics
-from app.batching import Batcher
-from app.cache import Cache, ProcessCache, cache_key
+from app.cache.process import Cache, ProcessCache, cache_key
+from app.cache.redis import RedisCache
 from app.config import MIB, Config
-from app.intake import Intake
-from app.jobs import Job
-from app.live.scorekeeper import Scorekeeper
 from app.logs import log
-from app.redis_cache import RedisCache
-from app.registry import Registry
+from app.models.registry import Registry
+from app.queue.batching import Batcher
+from app.queue.intake import Intake
+from app.queue.jobs import Job
+from app.streams.scorekeeper import Scorekeeper
 from forecasting.cores import usable_cores
 from forecasting.errors import InputError
 from forecasting.runtimes import choose_device
@@ -99,9 +99,9 @@ class Service:
             flight.set_result(content)
 
     async def _computed(self, job: Job, receive: Receive) -> bytes:
-        content, asked, forecast = await self._batcher.submit(job, receive)
-        if forecast is not None and asked.wishes.stream is not None:
-            self.scorekeeper.record(job.model, asked, forecast)
+        content, request, forecast = await self._batcher.submit(job, receive)
+        if forecast is not None and request.options.stream is not None:
+            self.scorekeeper.record(job.model, request, forecast)
         return content
 
 

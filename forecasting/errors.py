@@ -1,4 +1,8 @@
-"""Failures that a user can act on. The message of each is shown as it is, without a traceback."""
+"""Failures that a user can act on. The message of each is shown as it is, without a traceback.
+
+Messages and notes name an option as Python and HTTP spell it: `time_column`, or `decimal=comma` with a value.
+The command line turns those into its flags.
+"""
 
 
 class ForecastdError(Exception):

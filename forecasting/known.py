@@ -89,5 +89,5 @@ def _holidays_in(region: str, year: int) -> tuple[tuple[int, str], ...]:
     try:
         found = holidays.country_holidays(country, subdivision or None, year, language="en_US")
     except NotImplementedError as error:
-        raise InputError(f"--holidays needs a code such as US or DE-BY; found {region!r} ({error})") from None
+        raise InputError(f"`holidays` needs a code such as US or DE-BY; found {region!r} ({error})") from None
     return tuple((int(np.datetime64(day).astype(int)), name) for day in found for name in found.get_list(day))

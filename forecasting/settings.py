@@ -1,4 +1,4 @@
-"""Everything that `--set KEY=VALUE` can change. A version's manifest keeps the values that were used."""
+"""Everything that `set` can change. A version's manifest keeps the values that were used."""
 
 from typing import Self
 

@@ -24,7 +24,7 @@ class Data(Frozen):
     notes: tuple[str, ...]
 
 
-class Seen(Frozen):
+class TrainedUntil(Frozen):
     """The last row that this version or an ancestor was trained or validated on."""
 
     time: str | None
@@ -32,7 +32,7 @@ class Seen(Frozen):
     fingerprint: str = Field(description="finds that row again in a file without times")
 
 
-class Fit(Frozen):
+class FitRecord(Frozen):
     seed: int
     steps: int
     seconds: float
@@ -68,8 +68,8 @@ class Manifest(Spec):
     demo: bool = Field(description="trained on simulated readings")
     freq: str | None
     data: Data
-    trained_until: Seen
-    fit: Fit
+    trained_until: TrainedUntil
+    fit: FitRecord
     backtest: dict[str, Scores]
     files: dict[str, str] = Field({}, description="SHA-256 of each file")
     digest: str = Field("", description="SHA-256 of the rest of this manifest, and so of the whole version")

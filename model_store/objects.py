@@ -30,7 +30,7 @@ class Objects:
                     retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
                 )
         elif "://" in location:
-            raise InputError(f"--store must be a folder or s3://bucket/prefix; found {location!r}")
+            raise InputError(f"`store` must be a folder or s3://bucket/prefix; found {location!r}")
         else:
             self._folder = Path(location).expanduser().absolute()
 

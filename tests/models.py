@@ -54,9 +54,9 @@ def fit_tiny(architecture, readings=None, ranks=None, **changes):
     """A fitted network with its windows and split, for tests that need no export."""
     import torch
 
-    from training.fitting import fit
-    from training.planning import plan_new
-    from training.ranks import Ranks
+    from training.fit.fitting import fit
+    from training.fit.ranks import Ranks
+    from training.plan.planning import plan_new
     from training.windows import Windows
 
     options = tiny_options(architecture, **changes)

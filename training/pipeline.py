@@ -15,18 +15,18 @@ from forecasting.forecaster import Forecaster
 from forecasting.networks import weights_of
 from forecasting.readings import Readings
 from forecasting.runtimes import Device, choose_device, open_runtime
-from model_store.manifest import Data, Fit, Manifest
+from model_store.manifest import Data, FitRecord, Manifest
 from model_store.store import Store
 from model_store.version import Version
-from training.backtest import backtest
-from training.calibration import calibrate
-from training.export import export_checked
-from training.fitting import Fitted, fit
+from training.evaluate.backtest import backtest
+from training.evaluate.promotion import Decision, consider
+from training.fit.calibration import calibrate
+from training.fit.export import export_checked
+from training.fit.fitting import Fitted, fit
+from training.fit.ranks import joined
 from training.options import TrainOptions
-from training.planning import Plan, plan_from, plan_new
-from training.promotion import Decision, consider
-from training.ranks import joined
-from training.seen import seen_until, time_span
+from training.plan.planning import Plan, plan_from, plan_new
+from training.plan.trained_until import seen_until, time_span
 from training.windows import Windows
 
 LIBRARIES = ("forecastd", "torch", "torchdiffeq", "torchcde", "onnx", "onnxruntime", "numpy", "holidays")
@@ -111,7 +111,7 @@ def _finish(
             notes=readings.notes,
         ),
         trained_until=seen_until(readings, split.validation.stop, parent.manifest if parent else None),
-        fit=Fit(
+        fit=FitRecord(
             seed=options.seed,
             steps=fitted.steps,
             seconds=round(fitted.seconds, 1),

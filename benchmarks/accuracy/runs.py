@@ -11,7 +11,7 @@ from forecasting.readings import read_readings
 from forecasting.scores import Scorer
 from model_store.store import Store
 from tests.processes import clean_environment
-from training.split import split_rows
+from training.plan.split import split_rows
 from training.windows import Windows
 
 FOLDER = WORK / "accuracy"

@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from app.loaded import batch_size
+from app.models.served import batch_size
 from benchmarks.common import hourly_table, markdown_table, publish, store_of_width
 from benchmarks.serving.load import CLIENT_CORE, CONNECTIONS, SECONDS, SERVER_CORE, compact, measure, megabytes
 from benchmarks.serving.rivals import BARE, RIVALS, best_of

@@ -1,10 +1,10 @@
 """Files and requests become Readings: values on a time grid, with the names of their series."""
 
-from forecasting.readings.grid import TimeGrid
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import MAX_CELLS, Readings
 from forecasting.readings.sources import place_readings, read_readings
-from forecasting.readings.timeline import Timeline
+from forecasting.readings.time.grid import TimeGrid
+from forecasting.readings.time.timeline import Timeline
 from forecasting.readings.writer import write_csv
 
 __all__ = [

@@ -1,17 +1,25 @@
 """The result of reading, and the limit on its size."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from forecasting.errors import TooLargeError
 from forecasting.readings.options import NO_OPTIONS, ReadOptions
-from forecasting.readings.timeline import Timeline
+from forecasting.readings.time.timeline import Timeline
 
 Floats = NDArray[np.float64]
 
 MAX_CELLS = 100_000_000
+
+
+class StepCount(NamedTuple):
+    """How a table without times numbers its rows."""
+
+    first: float
+    step: float
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,7 @@ class Readings:
     """False when the file had no header, so that the names of the series are made up."""
     options: ReadOptions = NO_OPTIONS
     """The options given, and what the file itself settled, to be stored for later files."""
+    step_count: StepCount | None = None
 
 
 def check_size(rows: int, columns: int, max_cells: int, what: str = "the table") -> None:

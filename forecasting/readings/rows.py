@@ -8,8 +8,8 @@ import numpy as np
 from forecasting.errors import InputError
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import Floats, check_size
+from forecasting.readings.time.zones import Ints, Mask
 from forecasting.readings.wording import count, quote
-from forecasting.readings.zones import Ints, Mask
 
 
 class Records(NamedTuple):
@@ -107,9 +107,9 @@ def _without_repeats(records: Records, times: Ints, aggregating: bool, describe:
     name = records.series[column if records.ids is None else records.ids[index]]
     raise InputError(
         f"Each time must have one reading, but {describe(index)} comes again as {describe(index + 1)} with "
-        f"another value of {quote(name)}. If the clocks went back, give --timezone, and --hour-ending if "
-        "times mark the end of their hour. For a long table, give --id-column and --value-column. "
-        "To combine such readings, give --aggregate mean, sum or last."
+        f"another value of {quote(name)}. If the clocks went back, give `timezone`, and `hour_ending` if "
+        "times mark the end of their hour. For a long table, give `id_column` and `value_column`. "
+        "To combine such readings, give `aggregate` (mean, sum or last)."
     )
 
 

@@ -1,25 +1,32 @@
-"""The two ways in: a file, and the arrays of a request."""
+"""The two ways in: a table, and the arrays of a request."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from forecasting.errors import InputError
-from forecasting.readings.grid import TimeGrid
 from forecasting.readings.missing import without_sentinels
 from forecasting.readings.options import NO_OPTIONS, ReadOptions
-from forecasting.readings.placing import place
 from forecasting.readings.readings import MAX_CELLS, Floats, Readings, check_size
 from forecasting.readings.rows import Records
-from forecasting.readings.stamps import parse_iso
-from forecasting.readings.zones import find_zone
+from forecasting.readings.time.grid import TimeGrid
+from forecasting.readings.time.placing import place
+from forecasting.readings.time.stamps import parse_iso
+from forecasting.readings.time.zones import find_zone
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 def read_readings(
-    source: Path | bytes, options: ReadOptions = NO_OPTIONS, grid: TimeGrid | None = None, max_cells: int = MAX_CELLS
+    source: "Path | bytes | DataFrame",
+    options: ReadOptions = NO_OPTIONS,
+    grid: TimeGrid | None = None,
+    max_cells: int = MAX_CELLS,
 ) -> Readings:
-    """Reads a file, or the bytes of a CSV body. With a model's `grid`, other spacings are refused."""
+    """Reads a file, a DataFrame, or the bytes of a CSV body. With a model's `grid`, other spacings are refused."""
     # Arrow and pandas are slow to import, and a server that is only sent JSON never needs them.
     from forecasting.readings.files.reader import read_file
 

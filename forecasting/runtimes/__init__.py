@@ -34,7 +34,7 @@ def choose_device(wanted: str) -> Device:
         return "cuda"
     if wanted == "cuda":
         raise InputError(
-            "--device cuda needs a CUDA GPU and a CUDA build of torch; found none. Use --device cpu or auto"
+            "`device=cuda` needs a CUDA GPU and a CUDA build of torch; found none. Use `device=cpu` or auto"
         )
     return "cpu"
 

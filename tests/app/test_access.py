@@ -77,7 +77,7 @@ def test_the_openapi_document_is_truthful(server, tmp_path):
 
 
 def test_a_full_answer_fits_its_schema(server):
-    from app.schemas import ForecastResponse
+    from app.http.schemas import ForecastResponse
 
     rows = [[None, 1, 2], *BODY["window"][1:]]
     body = {"window": rows[::-1], "timestamps": stamps(WINDOW)[::-1], "quantiles": [0.5], "history": True}

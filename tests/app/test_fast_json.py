@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.decode import parse_any
-from app.fast_json import parse_regular
+from app.wire.decode import parse_any
+from app.wire.fast_json import parse_regular
 
 names = st.text('anulN[]"\\é', max_size=5) | st.sampled_from(["null", "NaN", "load [kW]"])
 numbers = st.sampled_from([None, 9e99, np.nan]) | st.integers(-(10**20), 10**20) | st.floats(allow_infinity=False)

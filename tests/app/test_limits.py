@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 from starlette.requests import ClientDisconnect
 
-from app.batching import Batcher
-from app.decode import decode
-from app.jobs import Job, compute
-from app.loaded import load
+from app.models.served import load
+from app.queue.batching import Batcher
+from app.queue.jobs import Job, compute
+from app.wire.decode import decode
 from tests.models import WINDOW, waves
 from tests.processes import Server, eventually
 
@@ -85,7 +85,7 @@ def test_one_bad_request_never_harms_its_batch(model):
 
 def test_waiting_requests_share_a_batch_and_those_whose_callers_left_are_dropped(model, monkeypatch):
     sizes = []
-    monkeypatch.setattr("app.batching.compute", lambda jobs: sizes.append(len(jobs)) or compute(jobs))
+    monkeypatch.setattr("app.queue.batching.compute", lambda jobs: sizes.append(len(jobs)) or compute(jobs))
 
     async def gone():
         return {"type": "http.disconnect"}
@@ -112,7 +112,7 @@ def test_work_that_outlasts_its_turn_is_finished_off_the_event_loop(model, monke
         time.sleep(0.02)
         return decode(*request)
 
-    monkeypatch.setattr("app.jobs.decode", slow_decode)
+    monkeypatch.setattr("app.queue.jobs.decode", slow_decode)
 
     async def scenario():
         batcher, quick = Batcher(), replace(model, seconds=0)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from app.live import ledger
-from app.live.ledger import STREAM, Entry, Ledger
+from app.streams import ledger
+from app.streams.ledger import STREAM, Entry, Ledger
 from tests.conftest import require
 from tests.models import HORIZON, SERIES, WINDOW, copy_version, stamps, waves
 from tests.processes import RedisServer, Server, eventually

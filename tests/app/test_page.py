@@ -210,7 +210,7 @@ def test_an_error_is_put_in_words_and_its_flag_can_be_set(page, site):
     page.get_by_label("--date-format").fill("%Y/%m")
     button(page, "Apply").click()
     drop(page, write_csv(["time", *SERIES], dated))
-    expect(page.get_by_role("alert")).to_contain_text("--date-format")
+    expect(page.get_by_role("alert")).to_contain_text("date_format")
     page.get_by_label("--date-format").fill("%d.%m.%Y %H:%M")
     page.keyboard.press("Enter")
     expect(page.locator(".readout").first).to_contain_text("2026-02-02 08:00")

@@ -11,7 +11,7 @@ from forecasting.networks.cycles import TypicalCycle
 from forecasting.networks.dsanet import GlobalConvolution, LocalConvolution, SeriesAttention
 from forecasting.networks.recent import RecentChanges
 from tests.models import readings_of, tiny_options, waves
-from training.planning import plan_new
+from training.plan.planning import plan_new
 
 
 @pytest.fixture(autouse=True)

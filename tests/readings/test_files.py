@@ -141,7 +141,7 @@ def test_a_clock_column_beside_decimal_commas():
 
 def test_day_and_month_are_asked_for_when_both_fit():
     text = dated("01/02/2024", "01/03/2024", "01/04/2024")
-    with pytest.raises(InputError, match=r"'01/02/2024' \(row 2.*--date-format"):
+    with pytest.raises(InputError, match=r"'01/02/2024' \(row 2.*`date_format=%d/%m/%Y`"):
         read(text)
     assert read(text, date_format="%d/%m/%Y").timeline.grid.freq == "MS"
     assert read(text, date_format="%m/%d/%Y").timeline.grid.freq == "D"
@@ -156,7 +156,7 @@ def test_a_date_format_may_leave_out_the_time_or_be_unusual():
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (CLEAN.replace("7.25", "offline"), {}, "row 4, column 'Zürich' is 'offline'.*--missing-values"),
+        (CLEAN.replace("7.25", "offline"), {}, "row 4, column 'Zürich' is 'offline'.*`missing_values`"),
         (CLEAN.replace("1200.5", "offline"), {}, "row 2, column 'Zürich' is 'offline'"),
         ("Title\n\n" + CLEAN.replace("\n2024-01-14,7.25", "\n\n2024-01-14,x"), {}, "row 7, column 'Zürich'"),
         ("a,b\nERR,2\n3,4\n5,6\n", {}, "row 2, column 'a' is 'ERR'"),
@@ -172,14 +172,14 @@ def test_a_date_format_may_leave_out_the_time_or_be_unusual():
         (CLEAN + "2024-01-13,1,4\n", {}, r"2024-01-13 00:00:00 \(row 3.*row 5.*'Zürich'"),
         (CLEAN.replace("south", "Zürich"), {}, "repeats 'Zürich'"),
         (dated("13/01/2024", "01/14/2024"), {}, "row 3"),
-        (dated("1 mars 2024", "2 mars 2024", name="date"), {}, "'1 mars 2024'.*--date-format"),
-        ("a;b\n1.234;5\n2.345;6\n", {}, "'1.234'.*--decimal"),
+        (dated("1 mars 2024", "2 mars 2024", name="date"), {}, "'1 mars 2024'.*`date_format`"),
+        ("a;b\n1.234;5\n2.345;6\n", {}, "'1.234'.*`decimal=point`"),
         ("shop,2024-01-01,2024-01-02\nA,1,2\nB,3,4\n", {}, "Transpose"),
-        (CLEAN, {"columns": ("nort",)}, "--columns names 'nort', but the file has 'date', 'Zürich'"),
-        (CLEAN, {"time_column": "when"}, "--time-column names 'when'"),
+        (CLEAN, {"columns": ("nort",)}, "`columns` names 'nort', but the file has 'date', 'Zürich'"),
+        (CLEAN, {"time_column": "when"}, "`time_column` names 'when'"),
         (CLEAN, {"timezone": "Mars/Olympus"}, "IANA"),
-        (CLEAN, {"freq": "often"}, "--freq must be"),
-        ("a,b\n1,2\n3,4\n", {"freq": "h"}, "--freq needs times"),
+        (CLEAN, {"freq": "often"}, "`freq` must be"),
+        ("a,b\n1,2\n3,4\n", {"freq": "h"}, "`freq` needs times"),
         ("", {}, "empty"),
         (HEADER, {}, "rows of numbers"),
         (gzip.compress(CLEAN.encode())[:-9], {}, "Cannot read the body"),
@@ -297,7 +297,7 @@ def test_later_files_keep_the_meaning_and_may_be_saved_otherwise():
     assert_array_equal(plain.values, [[1.234], [NAN], [NAN]])
     assert later("when,a\n02/13/2024,1\n02/14/2024,2\n").timeline.iso()[0] == "2024-02-13T00:00:00"
     assert_array_equal(later("1.5\n2.5\n").values, [[1.5], [2.5]])
-    with pytest.raises(InputError, match="--time-column"):
+    with pytest.raises(InputError, match="`time_column`"):
         later("when,a\n2024-02-01,1\n", time_column="Tag")
 
 

@@ -55,7 +55,7 @@ def test_unsorted_local_hours():
 
 @pytest.mark.parametrize(("name", "time"), [(ERCOT, "2021-11-07 02:00"), (DEOK, "2014-11-02 02:00")])
 def test_local_hours_need_their_flags(name, time):
-    with pytest.raises(InputError, match=f"{time}.*--timezone.*--hour-ending"):
+    with pytest.raises(InputError, match=f"{time}.*`timezone`.*`hour_ending`"):
         read(name)
 
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from forecasting.errors import InputError, TooLargeError
 from forecasting.readings import ReadOptions, TimeGrid, place_readings
-from forecasting.readings.stamps import parse_iso
+from forecasting.readings.time.stamps import parse_iso
 
 NAN = np.nan
 SEEDED = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -124,7 +124,7 @@ def test_offsets_across_the_autumn_change():
 def test_local_midnights_with_changing_offsets_are_daily():
     readings = placed(times("2022-10-28", 5, "D", "Europe/Berlin"))
     assert following(readings, 1) == ["2022-11-02T00:00:00+01:00"]
-    assert "--timezone" in readings.notes[0]
+    assert "`timezone`" in readings.notes[0]
 
 
 def test_a_forecast_skips_the_hour_that_the_clocks_do():
@@ -226,9 +226,9 @@ def test_the_same_spacing_may_start_elsewhere(model, sent):
 @pytest.mark.parametrize(
     ("stamps", "message"),
     [
-        ([*times("2024", 20, "h"), "2024-01-01T05:30"], r"05:30:00 \(timestamps\[20\]\).*--aggregate"),
+        ([*times("2024", 20, "h"), "2024-01-01T05:30"], r"05:30:00 \(timestamps\[20\]\).*`aggregate`"),
         ([*times("2024", 20, "s"), "2042-01-01T00:00"], r"2042-01-01 00:00:00 \(timestamps\[20\]\) is"),
-        ([f"2024-01-01T00:{minute:02}" for minute in (0, 7, 9, 20, 24, 41, 44, 59)], "evenly spaced.*--freq"),
+        ([f"2024-01-01T00:{minute:02}" for minute in (0, 7, 9, 20, 24, 41, 44, 59)], "evenly spaced.*`freq`"),
         (["2024-01-01", "tomorrow"], r"ISO 8601.*timestamps\[1\] is 'tomorrow'"),
         (["2024-01-01T00:00Z", "2024-01-01T01:00"], r"offset.*timestamps\[1\]"),
         (["2024-01-01"], "Two different times"),

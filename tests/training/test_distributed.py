@@ -13,9 +13,9 @@ GRADIENTS = """
 import sys
 import numpy as np, torch
 from tests.models import fit_tiny
-from training.descent import draw
-from training.objective import Objective
-from training.ranks import joined
+from training.fit.descent import draw
+from training.fit.objective import Objective
+from training.fit.ranks import joined
 
 fitted, windows, split = fit_tiny("cgmf", max_steps=30, settings={"blend": "false", "bfloat16": "false"})
 with joined("cpu") as ranks:
@@ -31,7 +31,7 @@ LATE_RANK = """
 import sys, time
 import torch
 from tests.models import fit_tiny
-from training.ranks import joined
+from training.fit.ranks import joined
 
 with joined("cpu") as ranks:
     time.sleep(ranks.rank / 2)

@@ -8,15 +8,15 @@ from forecasting.errors import InputError, TrainingError
 from forecasting.networks import weights_of
 from forecasting.settings import NETWORKS
 from tests.models import fit_tiny, readings_of, tiny_options, train_tiny, waves
-from training import export
-from training.blending import choose_shares
-from training.descent import Outcome
-from training.fitting import _learn
-from training.linear_fit import ridge_solver
+from training.fit import export
+from training.fit.blending import choose_shares
+from training.fit.descent import Outcome
+from training.fit.fitting import _learn
+from training.fit.linear import ridge_solver
+from training.fit.schedule import Schedule
 from training.options import TrainOptions
-from training.planning import plan_new
-from training.schedule import Schedule
-from training.split import split_rows
+from training.plan.planning import plan_new
+from training.plan.split import split_rows
 from training.windows import Windows
 
 
@@ -86,7 +86,7 @@ def test_a_wild_reading_is_pointed_out():
     values[500, 1] = 9999
     [note] = plan_new(readings_of(values), tiny_options("ridge"), None).readings.notes
     assert "'south'" in note
-    assert "--missing-values=9999" in note
+    assert "`missing_values=9999`" in note
 
 
 def test_the_clock_ends_a_run_that_has_too_many_steps():
@@ -152,12 +152,12 @@ def test_window_horizon_and_season_follow_from_the_data(rows, timed, expected):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"settings": {"widht": "3"}}, "--set takes width, .*found 'widht'"),
-        ({"settings": {"width": "wide"}}, "--set width: .*integer"),
+        ({"settings": {"widht": "3"}}, "`set` takes width, .*found 'widht'"),
+        ({"settings": {"width": "wide"}}, "`set` width: .*integer"),
         ({"settings": {"global_branch": "0", "local_branch": "0"}}, "cannot both be off"),
-        ({"known": ("west",)}, "--known must name series .*found 'west'"),
+        ({"known": ("west",)}, "`known` must name series .*found 'west'"),
         ({"known": ("north",), "targets": ("north",)}, "'north' in both"),
-        ({"bounds": {"west": (0, 1)}}, "--bounds must name series"),
+        ({"bounds": {"west": (0, 1)}}, "`bounds` must name series"),
     ],
 )
 def test_mistaken_options_are_named(changes, message):

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from training.muon import Muon
+from training.fit.muon import Muon
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [(torch.bfloat16, 1e-6), (torch.float32, 0.05)])

@@ -3,8 +3,8 @@ import pytest
 
 from forecasting.errors import InputError
 from tests.models import SERIES, copy_version, readings_of, stamps, train_tiny, waves
-from training.evaluation import evaluate
-from training.promotion import breaking_changes, consider
+from training.evaluate.evaluation import evaluate
+from training.evaluate.promotion import breaking_changes, consider
 
 
 def offer(zoo, store, architecture, policy="if-better", **changes):
@@ -77,7 +77,7 @@ def test_going_on_from_a_version_keeps_its_skill_and_never_scores_its_rows(zoo, 
     assert manifest.backtest["model"].rse[0] == pytest.approx(parent.manifest.backtest["model"].rse[0], rel=0.05)
     with pytest.raises(InputError, match="needs rows after"):
         train_tiny(store, "dsanet", readings_of(waves()[:1000]), parent=parent)
-    with pytest.raises(InputError, match="--from keeps the stored --window"):
+    with pytest.raises(InputError, match="`from_` keeps the stored `window`"):
         train_tiny(store, "dsanet", parent=parent, window=48)
 
 

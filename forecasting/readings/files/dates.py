@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from forecasting.errors import InputError
 from forecasting.readings.options import ReadOptions
-from forecasting.readings.stamps import Stamps, microseconds, mixed_offsets
+from forecasting.readings.time.stamps import Stamps, microseconds, mixed_offsets
+from forecasting.readings.time.zones import HOUR, MINUTE, SECOND, Ints
 from forecasting.readings.wording import quote
-from forecasting.readings.zones import HOUR, MINUTE, SECOND, Ints
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTH = "(?:sept|{})".format("|".join(f"{name}|{name[:3]}" for name in _MONTH_NAMES.split()))
@@ -67,7 +67,7 @@ def read_dates(cells: pa.Array, where: Callable[[int], str], options: ReadOption
         )
         raise InputError(
             f"Times must {expected}, but {where(error.row)} is {quote(cells[error.row].as_py())}. "
-            "Correct it, or give --date-format or --time-column."
+            "Correct it, or give `date_format` or `time_column`."
         ) from None
 
 
@@ -114,7 +114,7 @@ def _days(cells: pa.Array, where: Callable[[int], str], options: ReadOptions) ->
         row = int(differs.argmax())
         raise InputError(
             f"Dates such as {quote(cells[row].as_py())} ({where(row)}) can be read day first or month "
-            f"first, and no other date settles it. Give --date-format {DAY_FIRST} or {MONTH_FIRST}."
+            f"first, and no other date settles it. Give `date_format={DAY_FIRST}` or `date_format={MONTH_FIRST}`."
         )
     return days, order
 
@@ -156,7 +156,7 @@ def _clock(text: str) -> int:
 
 
 def _offsets(cells: pa.Array, where: Callable[[int], str]) -> Ints | None:
-    """Abbreviations such as CST name several zones, so times that have them are left to --timezone."""
+    """Abbreviations such as CST name several zones, so times that have them are left to `timezone`."""
     zones = set(cells.unique().to_pylist())
     known = {zone for zone in zones if zone in ("z", "utc", "gmt") or zone[-1:].isdigit()}
     if not known or (known == {"gmt"} and zones != known and "" not in zones):

@@ -18,8 +18,8 @@ from forecasting.readings.files.table import Table
 from forecasting.readings.files.tidying import tidy
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import check_size
+from forecasting.readings.time.zones import Ints
 from forecasting.readings.wording import count, quote
-from forecasting.readings.zones import Ints
 
 MAX_COLUMNS = 50_000
 _BLOCK_BYTES = 2**22
@@ -58,7 +58,7 @@ def read_delimited(data: bytes, options: ReadOptions, max_cells: int) -> Table:
     if not layout.dated and len(gaps := np.flatnonzero(np.diff(lines) > 1)):
         table.notes.append(f"Skipped empty lines among the readings, starting at row {lines[gaps[0]] + 1}.")
     if encoding and not encoding.startswith("utf") and not options.encoding:
-        table.notes.append("Read the text as Windows-1252; if names look wrong, give --encoding.")
+        table.notes.append("Read the text as Windows-1252; if names look wrong, give `encoding`.")
     return table
 
 
@@ -71,7 +71,7 @@ def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
     if text is None:
         raise InputError(
             f"The file must be Unicode or {quote(encoding or 'Windows-1252')} text, gzip, Parquet or xlsx, "
-            "but it is none of them. For other text, give --encoding."
+            "but it is none of them. For other text, give `encoding`."
         )
     if text.encoding in ("ascii", "utf_8"):
         return data.removeprefix(b"\xef\xbb\xbf"), None

@@ -19,13 +19,15 @@ from forecasting.readings.files.table import Table, choose
 from forecasting.readings.files.tidying import tidy
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import check_size
-from forecasting.readings.wording import quote
+from forecasting.readings.wording import listing, quote
 
 _GZIP, _PARQUET, _ZIP, _XLS = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _BYTES_PER_CELL = 32
 
 
-def open_table(source: Path | bytes, options: ReadOptions, max_cells: int) -> Table:
+def open_table(source: Path | bytes | pd.DataFrame, options: ReadOptions, max_cells: int) -> Table:
+    if isinstance(source, pd.DataFrame):
+        return _read_frame(source, max_cells)
     limit = max_cells * _BYTES_PER_CELL + 2**16
     try:
         with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
@@ -59,6 +61,30 @@ def _read_parquet(data: bytes, max_cells: int) -> Table:
     check_size(file.metadata.num_rows, file.metadata.num_columns - 1, max_cells)
     table = file.read()
     table.validate(full=True)
+    return _from_arrow(table)
+
+
+def _read_frame(frame: pd.DataFrame, max_cells: int) -> Table:
+    check_size(len(frame), len(frame.columns) - 1, max_cells, "the DataFrame")
+    frame = frame.set_axis(list(map(column_name, frame.columns)), axis=1)
+    if repeated := frame.columns[frame.columns.duplicated()].unique().tolist():
+        raise InputError(f"Each series needs its own name, but the DataFrame repeats {listing(repeated)}.")
+    # A column of objects may mix numbers, words and dates. As text, it is read as a file's column is.
+    frame = frame.astype({name: "str" for name, kind in frame.dtypes.items() if kind == np.dtype(object)})
+    # An index that is also a column would be there twice.
+    repeats_a_column = any(name in frame.columns for name in frame.index.names)
+    try:
+        return _from_arrow(pa.Table.from_pandas(frame, preserve_index=False if repeats_a_column else None, nthreads=1))
+    except (pa.ArrowException, TypeError) as error:
+        raise InputError(f"The DataFrame must hold numbers, times and text, but {quote(error.args[-1])}.") from None
+
+
+def column_name(label: object) -> str:
+    """The name of the series in a DataFrame's column, whose label may be anything."""
+    return "/".join(map(str, label)) if isinstance(label, tuple) else str(label)
+
+
+def _from_arrow(table: pa.Table) -> Table:
     saved = (table.schema.pandas_metadata or {}).get("columns", [])
     dtypes = {column.get("field_name"): column.get("numpy_type") or "" for column in saved}
     names = ["" if name.startswith("__index_level_") else name.strip() for name in table.column_names]
@@ -92,9 +118,9 @@ def _read_workbook(data: bytes, options: ReadOptions, max_cells: int) -> Table:
             columns = [pa.chunked_array([[cell or None for cell in cells]], pa.string()) for cells in body]
             table = tidy(layout, columns, np.arange(layout.start, len(rows)) + 1, None)
             if len(names) > 1 and not chosen:
-                table.notes.append(f"Read the sheet {quote(names[index])}; --sheet chooses another.")
+                table.notes.append(f"Read the sheet {quote(names[index])}; `sheet` chooses another.")
             return table
-    raise InputError("The workbook must have rows of numbers, but none were found. --sheet chooses a sheet.")
+    raise InputError("The workbook must have rows of numbers, but none were found. `sheet` chooses a sheet.")
 
 
 def _text(cell: object) -> str:

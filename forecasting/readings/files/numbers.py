@@ -13,8 +13,8 @@ from forecasting.readings.files.table import Table
 from forecasting.readings.missing import MISSING_WORDS, without_sentinels
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import Floats
+from forecasting.readings.time.zones import Mask
 from forecasting.readings.wording import quote
-from forecasting.readings.zones import Mask
 
 Decimal = Literal["point", "comma"]
 
@@ -145,11 +145,11 @@ def _decimal(blocks: Iterable[pa.Array], table: Table, options: ReadOptions) -> 
         suggested = None if disagree else options.decimal or by_separator
     if suggested:
         as_read = _convert(pa.array([doubtful]), suggested, ())[0][0].as_py()
-        table.notes.append(f"Read numbers such as {doubtful} as {as_read:g}; if that is wrong, give --decimal.")
+        table.notes.append(f"Read numbers such as {doubtful} as {as_read:g}; if that is wrong, give `decimal`.")
         return suggested
     raise InputError(
         f"Numbers such as {quote(doubtful)} can be read as fractions or as thousands, and no other number "
-        "settles it. Give --decimal point or --decimal comma."
+        "settles it. Give `decimal=point` or `decimal=comma`."
     )
 
 
@@ -191,8 +191,8 @@ def _number_like(words: pa.Array) -> bool:
 def _not_a_number(table: Table, row: int, column: int) -> InputError:
     return InputError(
         f"Readings must be finite numbers, but {table.where(row, column)} is "
-        f"{quote(table.columns[column][row].as_py())}. Correct it, name it in --missing-values if it stands "
-        "for a missing reading, or choose other series with --columns."
+        f"{quote(table.columns[column][row].as_py())}. Correct it, name it in `missing_values` if it stands "
+        "for a missing reading, or choose other series with `columns`."
     )
 
 

@@ -11,10 +11,10 @@ from forecasting.errors import InputError
 from forecasting.readings.files.dates import read_dates
 from forecasting.readings.files.table import TIME_NAME, Table, Times
 from forecasting.readings.options import NO_OPTIONS
-from forecasting.readings.readings import Floats
-from forecasting.readings.stamps import Stamps
+from forecasting.readings.readings import Floats, StepCount
+from forecasting.readings.time.stamps import Stamps
+from forecasting.readings.time.zones import DAY, SECOND, Ints
 from forecasting.readings.wording import quote
-from forecasting.readings.zones import DAY, SECOND, Ints
 
 # Such a name is for nothing but the time, whereas `response_time` may be a series and `T` a temperature.
 _ONLY_TIME = re.compile(
@@ -46,12 +46,12 @@ def read_numeric_times(table: Table, column: int, certain: bool) -> Times | None
     elif only_time and _are_serials(numbers, name):
         wall = np.round(numbers * (DAY // SECOND)).astype(np.int64) * SECOND + _SPREADSHEET_EPOCH
         times, meaning = Times([column], Stamps(wall, None, where)), "a spreadsheet's days"
-    elif only_time and (steps := _steps(numbers, certain)) is not None:
-        times, meaning = Times([column], steps=steps), "a count of steps, so the rows have no times"
+    elif only_time and (counted := _counted(column, numbers, certain)):
+        times, meaning = counted, "a count of steps, so the rows have no times"
     elif certain:
         raise InputError(
             f"Times must be dates, seconds since 1970 or an even count, but {where(0)} is {numbers[0]:g}. "
-            "Give another --time-column, or --date-format."
+            "Give another `time_column`, or `date_format`."
         )
     else:
         return None
@@ -87,18 +87,19 @@ def _are_serials(numbers: Floats, name: str) -> bool:
     return not counts and 20_000 <= numbers.min() <= numbers.max() < 70_000
 
 
-def _steps(numbers: Floats, certain: bool) -> Ints | None:
+def _counted(column: int, numbers: Floats, certain: bool) -> Times | None:
     """Row numbers from an evenly spaced count, which may have gaps."""
     distinct = np.unique(numbers)
     gaps = np.diff(distinct)
     if not len(gaps):
-        return np.zeros(len(numbers), np.int64) if certain else None
+        return Times([column], steps=np.zeros(len(numbers), np.int64)) if certain else None
     step = np.quantile(gaps, 0.5, method="lower")
     with np.errstate(over="ignore", invalid="ignore"):
         steps = (numbers - distinct[0]) / step
         even = steps.max() < 2**52 and np.abs(steps - steps.round()).max() <= 0.1
     # A count never goes back and forth over the same values, as a day of the week does.
     if even and (certain or len(distinct) > 0.9 * len(numbers)):
-        rounded: Ints = steps.round().astype(np.int64)
-        return rounded
+        return Times(
+            [column], steps=steps.round().astype(np.int64), step_count=StepCount(float(distinct[0]), float(step))
+        )
     return None

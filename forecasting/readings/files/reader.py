@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from forecasting.errors import InputError
@@ -13,21 +14,23 @@ from forecasting.readings.files.formats import open_table
 from forecasting.readings.files.numbers import Numbers, read_numbers
 from forecasting.readings.files.table import Table, Times, choose
 from forecasting.readings.files.times import read_times
-from forecasting.readings.grid import TimeGrid
 from forecasting.readings.options import ReadOptions
-from forecasting.readings.placing import place
 from forecasting.readings.readings import Floats, Readings, check_size
 from forecasting.readings.rows import Records, fill_rows
+from forecasting.readings.time.grid import TimeGrid
+from forecasting.readings.time.placing import place
+from forecasting.readings.time.zones import Ints
 from forecasting.readings.wording import listing, quote
 from forecasting.readings.writer import unescape
-from forecasting.readings.zones import Ints
 
 _LONG_TABLES = (("unique_id", "y"), ("item_id", "target"))
 _INDEX_NAME = re.compile(r"|unnamed: 0(\.\d)?|index|level_0", re.I)
 _COUNTER_NAME = re.compile(r"id|idx|no\.?|nr\.?|#|row|rownames|row[ _]?(id|number)|\.\.\.1", re.I)
 
 
-def read_file(source: Path | bytes, options: ReadOptions, grid: TimeGrid | None, max_cells: int) -> Readings:
+def read_file(
+    source: Path | bytes | pd.DataFrame, options: ReadOptions, grid: TimeGrid | None, max_cells: int
+) -> Readings:
     table = open_table(source, options, max_cells)
     if not len(table.lines):
         raise InputError("The file must have rows of readings, but it has none.")
@@ -59,16 +62,14 @@ def read_file(source: Path | bytes, options: ReadOptions, grid: TimeGrid | None,
 def _untimed(records: Records, times: Times, table: Table, options: ReadOptions, max_cells: int) -> Readings:
     for option in ("freq", "aggregate", "timezone", "hour_ending", "date_format"):
         if options.insists_on(option):
-            raise InputError(
-                f"--{option.replace('_', '-')} needs times, but no column holds dates. Name one with --time-column."
-            )
+            raise InputError(f"`{option}` needs times, but no column holds dates. Name one with `time_column`.")
     if times.steps is None:
         return Readings(records.values, records.series, None)
     notes: list[str] = []
     records, order, _ = records.sorted_by(times.steps, notes)
     steps, lines = (times.steps, table.lines) if order is None else (times.steps[order], table.lines[order])
     values, _ = fill_rows(records, steps, steps, options, max_cells, lambda i: f"row {lines[i]}", notes)
-    return Readings(values, records.series, None, tuple(notes))
+    return Readings(values, records.series, None, tuple(notes), step_count=times.step_count)
 
 
 def _long_columns(table: Table, options: ReadOptions) -> tuple[list[int], list[int]]:
@@ -80,7 +81,7 @@ def _long_columns(table: Table, options: ReadOptions) -> tuple[list[int], list[i
         if ids and not values and value_name in names:
             values = [names.index(value_name)]
     if not ids and options.insists_on("value_column"):
-        raise InputError("--value-column is for long tables, and needs --id-column to name the series.")
+        raise InputError("`value_column` is for long tables, and needs `id_column` to name the series.")
     return ids, values if ids else []
 
 
@@ -153,7 +154,7 @@ def _long_values(table: Table, chosen: list[int], rest: list[int], options: Read
     kept = list(range(len(chosen))) or _series_among(table, columns, numbers, keep_empty=False)
     if len(kept) != 1:
         found = listing([table.name(columns[index]) for index in kept]) or "none"
-        raise InputError(f"A long table needs one column of readings, but has {found}. Give --value-column.")
+        raise InputError(f"A long table needs one column of readings, but has {found}. Give `value_column`.")
     if unused := [table.name(column) for column in rest if column not in columns]:
         table.notes.append(f"Set aside the other columns of the long table: {listing(unused)}.")
     return numbers.values[:, kept], numbers
@@ -163,7 +164,7 @@ def _long_records(records: Records, times: Times) -> Records:
     """Series keep the order of the file, unless its rows are shuffled: then they are sorted by name."""
     keys = times.stamps.wall if times.stamps else times.steps
     if keys is None or records.ids is None:
-        raise InputError("A long table needs a column of times, but none was found. Give --time-column.")
+        raise InputError("A long table needs a column of times, but none was found. Give `time_column`.")
     by_series = records.ids.argsort(kind="stable")
     goes_back = (np.diff(keys[by_series]) < 0) & (np.diff(records.ids[by_series]) == 0)
     if goes_back.sum() < 0.1 * len(keys):

@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from forecasting.errors import InputError
 from forecasting.readings.options import ReadOptions
-from forecasting.readings.stamps import Stamps
+from forecasting.readings.readings import StepCount
+from forecasting.readings.time.stamps import Stamps
+from forecasting.readings.time.zones import Ints, Mask
 from forecasting.readings.wording import listing, quote
-from forecasting.readings.zones import Ints, Mask
 
 TIME_NAME = re.compile(
     r"(?<![a-z])(date|time|datetime|timestamp|epoch|unix|unixtime|datum|fecha)(?![a-z])"
@@ -29,6 +30,8 @@ class Times(NamedTuple):
     steps: Ints | None = None
     order: str | None = None
     """The format that says whether the day or the month came first, if that arose."""
+    step_count: StepCount | None = None
+    """The numbers that `steps` 0, 1, 2 and so on stand for."""
 
 
 @dataclass
@@ -78,6 +81,5 @@ def choose(wanted: Sequence[str], names: list[str], options: ReadOptions, option
     places = {name: place for place, name in enumerate(names)}
     absent = [name for name in wanted if name.strip() not in places]
     if absent and options.insists_on(option):
-        flag = option.replace("_", "-")
-        raise InputError(f"--{flag} names {listing(absent)}, but the file has {listing(names)}.")
+        raise InputError(f"`{option}` names {listing(absent)}, but the file has {listing(names)}.")
     return [] if absent else list(dict.fromkeys(places[name.strip()] for name in wanted))

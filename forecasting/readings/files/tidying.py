@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from forecasting.readings.files.layout import Kind, Layout, kind_of
 from forecasting.readings.files.table import Table
+from forecasting.readings.time.zones import Ints, Mask
 from forecasting.readings.wording import count
-from forecasting.readings.zones import Ints, Mask
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|summe|mean|average|avg|min|max|gesamt)\b", re.I)
 _FOOTER_ROWS = 30

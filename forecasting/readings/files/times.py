@@ -12,9 +12,9 @@ from forecasting.readings.files.dates import CLOCK, DATE_LIKE, DAY_FIRST, read_d
 from forecasting.readings.files.numeric_times import read_numeric_times
 from forecasting.readings.files.table import TIME_NAME, Table, Times
 from forecasting.readings.options import ReadOptions
-from forecasting.readings.stamps import Stamps
+from forecasting.readings.time.stamps import Stamps
+from forecasting.readings.time.zones import DAY, EARLIEST, LATEST, is_fixed, offsets_at
 from forecasting.readings.wording import listing
-from forecasting.readings.zones import DAY, EARLIEST, LATEST, is_fixed, offsets_at
 
 _CLOCK_LIKE = re.compile(rf"(?=.*(:|\..*\.|[ap]\.?m)){CLOCK}( ?[-+a-z].*)?", re.I)
 _HOUR_LIKE = re.compile(rf"{_CLOCK_LIKE.pattern}|([01]?\d|2[0-4])([.h]?[0-5][05])?", re.I)

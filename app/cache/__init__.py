@@ -1,0 +1,1 @@
+"""Finished answers, in Redis or in the process."""

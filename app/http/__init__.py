@@ -1,0 +1,1 @@
+"""Routes, keys, errors and the documents of the HTTP interface."""

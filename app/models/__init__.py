@@ -1,0 +1,1 @@
+"""The versions that this server has in memory."""

@@ -1,0 +1,52 @@
+"""A version that is in memory and has made a trial forecast."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from forecasting.errors import DamagedVersionError
+from forecasting.forecaster import Forecaster
+from forecasting.known import count_known
+from forecasting.runtimes import Device
+from model_store.manifest import Manifest
+from model_store.version import Version
+
+# Series per run of the network. On a CPU, more leave the processor's cache and run no faster.
+BATCH_SERIES = {"cpu": 600, "cuda": 16_384}
+# Below this width, waking a second thread costs more than it saves.
+THREADED_FROM = 300
+
+
+@dataclass(frozen=True, eq=False)
+class ServedModel:
+    manifest: Manifest
+    forecaster: Forecaster
+    seconds: float
+    """What one forecast costs."""
+    batch_size: int
+    size: int
+
+
+def batch_size(device: Device, width: int) -> int:
+    return max(BATCH_SERIES[device] // width, 1)
+
+
+def load(version: Version, device: Device, threads: int) -> ServedModel:
+    manifest = version.manifest
+    width = len(manifest.series)
+    try:
+        forecaster = version.forecaster(device, threads if width >= THREADED_FROM else 1)
+        window = np.tile(manifest.scaling.mean, (1, manifest.window, 1))
+        features = count_known(manifest)
+        known = np.zeros((1, manifest.window + manifest.horizon, features), np.float32) if features else None
+        forecaster.predict(window, known, (0.5,))
+        started = time.thread_time()
+        forecaster.predict(window, known)
+        seconds = time.thread_time() - started
+    except Exception as error:
+        raise DamagedVersionError(
+            f"version {manifest.version} of {manifest.name!r} failed its trial forecast: {str(error)[:200]}"
+        ) from error
+    # Weights are held packed and plain; attention between all pairs is most of the working memory.
+    return ServedModel(manifest, forecaster, seconds, batch_size(device, width), 2 * len(version.onnx) + 16 * width**2)

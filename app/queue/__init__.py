@@ -1,0 +1,1 @@
+"""Admit requests, and compute those that are waiting together."""

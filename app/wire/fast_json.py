@@ -1,0 +1,106 @@
+"""Read a regular request's numbers straight from its bytes into an array.
+
+This only speeds things up: it gives up on anything unusual, and the general reading then decides.
+"""
+
+import threading
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+import simdjson
+
+from app.http.schemas import MAX_SERIES
+from forecasting.arrays import Units
+
+# simdjson fills arrays only from numbers, so each null is overwritten with one too large to be a reading.
+NULL, HOLE = b"null", b"9e99"
+# A parser keeps the memory of the largest body that it has read.
+LARGEST_KEPT = 8 << 20
+
+
+class Parsed(NamedTuple):
+    fields: dict[str, Any]
+    values: Units
+    names: tuple[str, ...] | None
+
+
+class _Parsers(threading.local):
+    def __init__(self) -> None:
+        self.kept = simdjson.Parser()
+
+
+_parsers = _Parsers()
+
+
+def parse_regular(body: bytes) -> Parsed | None:
+    marked, holes = _nulls_marked(body)
+    try:
+        parsed = _parse(marked)
+    except (ValueError, TypeError, RuntimeError, KeyError, AttributeError):
+        # Python's json module writes a missing reading so.
+        return parse_regular(body.replace(b"NaN", NULL)) if b"NaN" in body else None
+    if parsed and holes:
+        missing = parsed.values == float(HOLE)
+        elsewhere = repr((parsed.fields, parsed.names)).replace("+", "").encode()
+        if np.count_nonzero(missing) != holes or HOLE in elsewhere:
+            return None
+        np.copyto(parsed.values, np.nan, where=missing)
+    return parsed
+
+
+def _nulls_marked(body: bytes) -> tuple[bytes | bytearray, int]:
+    """Looking for one letter with numpy is ten times faster than `bytes.replace`."""
+    first = body.find(b"u", 1, -2)
+    if first < 0:
+        return body, 0
+    # Often the only one is that of "quantiles".
+    span = np.frombuffer(body, np.uint8)[first : body.rfind(b"u", 1, -2) + 1]
+    starts = np.flatnonzero(span == ord("u")) + (first - 1)
+    starts = starts[_words(body)[starts] == NULL]
+    if not len(starts):
+        return body, 0
+    marked = bytearray(body)
+    _words(marked)[starts] = HOLE
+    return marked, len(starts)
+
+
+def _words(body: bytes | bytearray) -> Any:
+    """The four bytes from each place on."""
+    return np.ndarray(len(body) - 3, "S4", body, strides=1)
+
+
+def _parse(body: bytes | bytearray) -> Parsed | None:
+    document: Any = (_parsers.kept if len(body) <= LARGEST_KEPT else simdjson.Parser()).parse(body)
+    keys = list(document.keys())
+    if len(keys) > 16 or len(set(keys)) < len(keys):
+        return None
+    fields = {key: _plain(document[key]) for key in keys if key != "window"}
+    window = document["window"]
+    names = tuple(window.keys()) if isinstance(window, simdjson.Object) else None
+    if names is None:
+        lengths = set(map(len, window))
+        values = np.frombuffer(window.as_buffer(of_type="d")).reshape(len(window), -1)
+    elif len(set(names)) == len(names) <= MAX_SERIES:
+        columns = [window[name] for name in names]
+        lengths = set(map(len, columns))
+        numbers = bytearray().join([column.as_buffer(of_type="d") for column in columns])
+        values = np.ascontiguousarray(np.frombuffer(numbers).reshape(len(names), -1).T)
+    else:
+        return None
+    # as_buffer flattens whatever it meets, so count the brackets to rule out lists inside rows.
+    expected = len(window) + (1 if names is None else "".join(names).count("["))
+    expected += orjson.dumps(fields).count(b"[") if fields else 0
+    if len(lengths) != 1 or np.count_nonzero(np.frombuffer(body, np.uint8) == ord("[")) != expected:
+        return None
+    return Parsed(fields, values, names)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, simdjson.Array):
+        return value.as_list()
+    if isinstance(value, simdjson.Object):
+        if len(members := value.as_dict()) < len(value):
+            raise ValueError("a name is repeated")
+        return members
+    return value

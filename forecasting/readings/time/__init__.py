@@ -1,0 +1,1 @@
+"""Timestamps, zones, and the grid on which rows lie."""

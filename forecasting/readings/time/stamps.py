@@ -1,0 +1,159 @@
+"""Timestamps as they were written, and the instants that they stand for."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+
+from forecasting.errors import InputError
+from forecasting.readings.time.zones import (
+    DAY,
+    HOUR,
+    MICROSECOND,
+    SECOND,
+    Ints,
+    fixed_zone,
+    offset_text,
+    to_instants,
+    to_wall,
+)
+from forecasting.readings.wording import quote
+
+_EPOCH = datetime(1970, 1, 1)
+_DATE_AND_TIME = re.compile(rb"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(?::\d\d)?)?")
+
+
+class Stamps(NamedTuple):
+    wall: Ints
+    offsets: Ints | None
+    where: Callable[[int], str]
+    """Names the place of a stamp in the user's input."""
+    zone: str | None = None
+    """The zone that the file itself names, as Parquet can."""
+    step: int | None = None
+    """The time from each stamp to the next, if that and their offsets are known to be all the same."""
+
+    def describe(self, index: int) -> str:
+        time = format_times(self.wall[[index]])[0].replace("T", " ")
+        offset = "" if self.offsets is None else offset_text(int(self.offsets[index]))
+        return f"{time}{offset} ({self.where(index)})"
+
+
+class Moments(NamedTuple):
+    instants: Ints
+    wall: Ints
+    """The same times on the caller's clock."""
+    zone: str | None
+
+
+def format_times(wall: Ints) -> list[str]:
+    whole_seconds = not np.count_nonzero(wall % SECOND)
+    times: list[str] = np.datetime_as_string(wall.view("M8[us]"), "s" if whole_seconds else "us").tolist()
+    return times
+
+
+def microseconds(time: datetime) -> int:
+    return (datetime.combine(time, time.time()) - _EPOCH) // MICROSECOND
+
+
+def mixed_offsets(place: str) -> InputError:
+    return InputError(f"Either all times or none must have a UTC offset, but {place} differs from the first.")
+
+
+def parse_iso(texts: Sequence[str], where: Callable[[int], str]) -> Stamps:
+    with suppress(ValueError, TypeError):
+        if evenly_spaced := _parse_evenly_spaced(texts, where):
+            return evenly_spaced
+    times: list[datetime] = []
+    try:
+        times.extend(map(datetime.fromisoformat, texts))
+    except ValueError:
+        raise InputError(
+            "Times must be ISO 8601, such as 2027-01-02T12:00:00+01:00, "
+            f"but {where(len(times))} is {quote(texts[len(times)])}."
+        ) from None
+    wall = np.array([microseconds(time) for time in times])
+    offsets = [time.utcoffset() for time in times]
+    naive = [offset is None for offset in offsets]
+    if all(naive):
+        return Stamps(wall, None, where)
+    if any(naive):
+        raise mixed_offsets(where(naive.index(not naive[0])))
+    return Stamps(wall, np.array([offset // MICROSECOND if offset else 0 for offset in offsets]), where)
+
+
+def _parse_evenly_spaced(texts: Sequence[str], where: Callable[[int], str]) -> Stamps | None:
+    """Nearly every request has one step and one offset. Writing the times that follow is quicker than reading them."""
+    rows, line, sent = len(texts), texts[0].encode() + b"\n", "\n".join(texts).encode() + b"\n"
+    if rows < 2 or len(sent) != rows * len(line) or not (varying := _DATE_AND_TIME.match(line)):
+        return None
+    first = datetime.fromisoformat(texts[0])
+    step = (datetime.fromisoformat(texts[1]) - first) // MICROSECOND
+    wall = np.arange(rows) * step + microseconds(first)
+    written = orjson.dumps((wall // SECOND).view("M8[s]"), option=orjson.OPT_SERIALIZE_NUMPY)
+    # Each line is the first one, with its date and time copied from orjson's items, which are equally long.
+    expected, field = bytearray(line * rows), f"S{varying.end()}"
+    times: Any = np.ndarray(rows, field, written.replace(b"T", varying[1] or b"T"), 2, len(written) // rows)
+    np.ndarray(rows, field, expected, 0, len(line))[:] = times
+    if step <= 0 or expected != sent:
+        return None
+    offset = first.utcoffset()
+    return Stamps(wall, None if offset is None else np.full(rows, offset // MICROSECOND), where, step=step)
+
+
+def resolve(stamps: Stamps, zone: str | None, hour_ending: bool, ids: Ints | None = None) -> Moments:
+    """Stamps without an offset are in `zone`. Without a zone, the newest stamp's offset serves as one."""
+    if stamps.offsets is None:
+        instants = _localize(stamps, zone, hour_ending, ids) if zone else stamps.wall
+        return Moments(instants, stamps.wall, zone)
+    instants = stamps.wall - stamps.offsets
+    if zone:
+        return Moments(instants, to_wall(instants, zone), zone)
+    return Moments(instants, stamps.wall, fixed_zone(int(stamps.offsets[instants.argmax()])))
+
+
+def _localize(stamps: Stamps, zone: str, hour_ending: bool, ids: Ints | None) -> Ints:
+    # An interval's end is read on the clock that ran just before it.
+    wall = stamps.wall - hour_ending
+    first, second = to_instants(wall, zone)
+    if (first == second).all():
+        return first + hour_ending
+    for index in np.flatnonzero(first > second)[:1].tolist():
+        distances = np.abs(wall - wall[index])
+        # A daily or coarser row may well be stamped with a skipped midnight.
+        if ((distances > 0) & (distances <= HOUR)).any():
+            raise InputError(
+                f"{stamps.describe(index)} does not exist in {zone}: the clocks went forward. Check the "
+                "timezone; `hour_ending` is for times that mark the end of their hour, and only for those."
+            )
+    repeated = np.flatnonzero(first < second)
+    if np.sign(np.diff(wall)).sum() < 0:
+        repeated = repeated[::-1]
+    nights: dict[tuple[int, int], list[int]] = {}
+    for index in repeated.tolist():
+        night = int(second[index] - first[index] + wall[index] + DAY // 4) // DAY
+        nights.setdefault((0 if ids is None else int(ids[index]), night), []).append(index)
+    earliest, newest = int(wall.min()), int(wall.max())
+    for indices in nights.values():
+        later = np.compress(_second_pass(wall[indices].tolist(), earliest, newest), indices)
+        first[later] = second[later]
+    return first + hour_ending
+
+
+def _second_pass(times: list[int], earliest: int, newest: int) -> list[bool]:
+    """Which times of a repeated hour, in the order given, came after the clocks went back."""
+    # Readings that start in the hour and run straight on out of it started in its second pass.
+    if times[0] == earliest and times[-1] < newest and times == sorted(set(times)):
+        return [True] * len(times)
+    last_index = {time: index for index, time in enumerate(times)}
+    seen: set[int] = set()
+    latest, later = times[0], []
+    for index, time in enumerate(times):
+        later.append(time in seen or (time < latest and last_index[time] == index))
+        seen.add(time)
+        latest = max(latest, time)
+    return later

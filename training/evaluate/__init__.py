@@ -1,0 +1,1 @@
+"""Score versions on rows that they have not learned from."""

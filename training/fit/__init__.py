@@ -1,0 +1,1 @@
+"""Give a model its weights and intervals, and export it."""

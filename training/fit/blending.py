@@ -1,0 +1,54 @@
+"""Mix the network with the linear baselines, by what validation rows show for each step."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+
+import torch
+from torch import Tensor
+
+from forecasting.arrays import Scaled
+from forecasting.networks.frame import Frame
+from training.fit.objective import Objective
+from training.fit.ranks import Ranks
+
+# Shares are tried in tenths.
+PARTS = 10
+# Validation rows are judged in this many stretches of time, to see whether a gain is steady.
+STRETCHES = 8
+
+
+def blend(network: Frame, baselines: list[Scaled], objective: Objective, ranks: Ranks) -> Tensor:
+    """Sets the network's `trust` and `fallback`, and returns the shares: `[steps, network and baselines]`."""
+    maps = torch.stack([torch.from_numpy(weights) for weights in baselines]).to(ranks.device)
+    parts: list[Callable[..., Tensor]] = [lambda *inputs: network(*inputs)[0]]
+    parts += [partial(network.linear_forecast, weights) for weights in maps]
+    errors = torch.stack([(objective.forecasts(part) - objective.truth).nan_to_num() for part in parts], 3)
+    errors = errors.double() * objective.weights.sqrt()[:, None]
+    products = ranks.total(
+        torch.stack([torch.einsum("bhni,bhnj->hij", part, part) for part in errors.tensor_split(STRETCHES)])
+    )
+    shares = choose_shares(products.cpu()).float().to(ranks.device)
+    network.trust.copy_(shares[:, 0])
+    network.fallback.copy_((maps.permute(1, 2, 0) * shares[:, 1:]).sum(2))
+    return shares
+
+
+def choose_shares(products: Tensor) -> Tensor:
+    """`products` is `[stretches, steps, parts, parts]`: sums of the parts' errors times each other's.
+
+    A mix is charged one standard error of its gain over the best baseline, so that luck in a few
+    stretches cannot move the forecast away from that baseline.
+    """
+    stretches, steps, count, _ = products.shape
+    mixes = torch.tensor([mix for mix in product(range(PARTS + 1), repeat=count) if sum(mix) == PARTS]).double() / PARTS
+    # Each step borrows from its neighbours, since one step alone has few independent errors.
+    nearness = torch.exp(
+        -(torch.arange(steps)[:, None] - torch.arange(steps)).abs() / (1 + torch.arange(steps)[:, None] / 4)
+    )
+    scale = products.sum(0).diagonal(dim1=1, dim2=2).amin(1).clamp(min=1e-12)
+    products = torch.einsum("hg,sgij->shij", nearness.double() / scale, products)
+    alone = products.diagonal(dim1=2, dim2=3)[..., 1:]
+    baseline = alone[:, torch.arange(steps), alone.sum(0).argmin(1)]
+    excess = torch.einsum("mi,shij,mj->shm", mixes, products, mixes) - baseline[..., None]
+    return mixes[(excess.mean(0) + excess.std(0) / stretches**0.5).argmin(1)]

@@ -1,0 +1,98 @@
+"""Gradient descent within a budget, keeping the averaged weights that did best on validation rows."""
+
+import copy
+import math
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from forecasting.errors import TrainingError
+from forecasting.networks.frame import Frame
+from training.fit.objective import Objective, on_device
+from training.fit.optimizers import Optimizers
+from training.fit.ranks import Ranks
+from training.fit.schedule import Schedule
+from training.windows import Windows
+
+CHECKS, FEWEST_STEPS_BETWEEN = 24, 25
+# Stop when the best check is this many checks old, unless the learning rate's fall is near enough to wait for.
+PATIENCE, LATEST_STOP = 6, 0.5
+# The average reaches back over a quarter of the steps so far, up to this many.
+AVERAGED_STEPS = 600
+REPORT_SECONDS = 5.0
+
+
+class Outcome(NamedTuple):
+    steps: int
+    stopped_by: str
+    best_step: int
+    best_error: float
+
+
+def draw(windows: Windows, rows: range, random: np.random.Generator, ranks: Ranks) -> tuple[list[Tensor], Tensor]:
+    """This rank's share of one batch. Every rank draws the same numbers and takes different windows."""
+    size = math.ceil(windows.spec.settings.batch / ranks.count)
+    origins = random.integers(windows.spec.window, rows.stop, (ranks.count, size))[ranks.rank]
+    return on_device(windows.scaled(origins, rows), ranks.device)
+
+
+def descend(
+    network: Frame,
+    windows: Windows,
+    rows: range,
+    objective: Objective,
+    schedule: Schedule,
+    seed: int,
+    ranks: Ranks,
+    report: Callable[[str], None],
+) -> Outcome:
+    """Leaves the best weights in `network`."""
+    started = time.monotonic()
+    settings = windows.spec.settings
+    averaged = copy.deepcopy(network).eval().requires_grad_(False)
+    shared, optimizers = ranks.shared(network.train()), Optimizers(network, settings)
+    random = np.random.default_rng(seed)
+    best, best_weights = objective.relative_error(averaged), copy.deepcopy(averaged.state_dict())
+    # The last check must fit in the budget too.
+    check_seconds = time.monotonic() - started
+    step = best_step = checked_step = stale_checks = 0
+    elapsed = checked_progress = progress = reported = 0.0
+    while progress < 1 and (stale_checks < PATIENCE or checked_progress > LATEST_STOP):
+        inputs, truth = draw(windows, rows, random, ranks)
+        loss = objective.loss(shared(*inputs)[0], truth)
+        loss.backward()
+        optimizers.step(schedule.rate(step, elapsed))
+        step += 1
+        with torch.no_grad():
+            pull = max(1 / AVERAGED_STEPS, 4 / (step + 3)) if settings.averaging else 1.0
+            torch._foreach_lerp_(list(averaged.parameters()), list(network.parameters()), pull)
+
+        # All ranks go by the same loss and clock, and so stop together.
+        clock = time.monotonic() - started + check_seconds
+        mean_loss, elapsed = ranks.mean(loss.item(), clock)
+        progress = schedule.progress(step, elapsed)
+        error = 0.0
+        if progress >= 1 or (progress - checked_progress >= 1 / CHECKS and step - checked_step >= FEWEST_STEPS_BETWEEN):
+            checked_step, checked_progress, stale_checks = step, progress, stale_checks + 1
+            if (error := objective.relative_error(averaged)) < best:
+                best, best_step, best_weights, stale_checks = error, step, copy.deepcopy(averaged.state_dict()), 0
+        if not math.isfinite(mean_loss + error):
+            raise TrainingError(
+                f"the loss became NaN or infinite at step {step}, so nothing was published. "
+                "Look for extreme readings with `forecastd inspect`, or lower learning_rate with `set`"
+            )
+        if elapsed - reported >= REPORT_SECONDS or progress >= 1:
+            reported = elapsed
+            report(
+                f"{min(progress, 1):4.0%}  step {step}  validation error {best:.3f} of ridge's  "
+                f"at most {schedule.seconds_left(step, elapsed):.0f} s left"
+            )
+    network.load_state_dict(best_weights)
+    if progress < 1:
+        report(f"Stopped early at step {step}: the validation error has stayed above {best:.3f} of ridge's")
+    stopped_by = "validation" if progress < 1 else "steps" if step >= schedule.steps else "time"
+    return Outcome(step, stopped_by, best_step, best)

@@ -1,0 +1,89 @@
+"""The linear baselines, solved in closed form. A linear map is `[inputs + 1, outputs]`, its bias last."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forecasting.arrays import Scaled
+from forecasting.seasons import same_phase_rows
+from training.plan.split import Split
+from training.windows import ScaledBatch, Windows
+
+PENALTIES = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
+MOST_VALUES = 40_000_000
+IMPUTATION_ROUNDS = 20
+
+Pairs = tuple[Scaled, Scaled]
+
+
+def repeat_map(window: int, horizon: int, season: int) -> Scaled:
+    """Seasonal naive; with a season of 1, naive."""
+    weights = np.zeros((window + 1, horizon), np.float32)
+    weights[same_phase_rows(window, horizon, season), np.arange(horizon)] = 1
+    return weights
+
+
+def apply_map(weights: Scaled, windows: Scaled) -> Scaled:
+    return weights[:-1].T @ windows + weights[-1][:, None]
+
+
+def fit_ridge(windows: Windows, split: Split) -> Scaled:
+    """From each series' own window to its next steps, with weights shared by all series."""
+
+    def pairs(batch: ScaledBatch) -> Pairs:
+        return by_series(batch.windows), by_series(batch.truth)
+
+    return _fit(windows, split, pairs, MOST_VALUES // (windows.spec.window + windows.spec.horizon))
+
+
+def fit_var(windows: Windows, split: Split) -> Scaled:
+    """From the last rows of all series to the next row of all."""
+    lags = windows.spec.settings.lags
+
+    def pairs(batch: ScaledBatch) -> Pairs:
+        return batch.windows[:, -lags:].reshape(len(batch.windows), -1).copy(), batch.truth[:, 0]
+
+    return _fit(windows, split, pairs, MOST_VALUES // (lags + 1))
+
+
+def by_series(values: NDArray[Any]) -> NDArray[Any]:
+    return values.transpose(0, 2, 1).reshape(-1, values.shape[1])
+
+
+def _fit(windows: Windows, split: Split, pairs: Callable[[ScaledBatch], Pairs], most_series: int) -> Scaled:
+    def gather(rows: range, most: int) -> Pairs:
+        inputs, outputs = [], []
+        for origins in windows.chunks(windows.origins(rows, most)):
+            x, y = pairs(windows.scaled(origins, rows))
+            useful = ~np.isnan(y).all(1)
+            inputs.append(np.pad(x[useful], ((0, 0), (0, 1)), constant_values=1))
+            outputs.append(y[useful])
+        return np.concatenate(inputs), np.concatenate(outputs)
+
+    held_x, held_y = gather(split.validation, most_series // 4)
+    solve = ridge_solver(*gather(split.train, most_series))
+    return min(map(solve, PENALTIES), key=lambda weights: float(np.nansum(np.square(held_x @ weights - held_y))))
+
+
+def ridge_solver(x: Scaled, y: Scaled) -> Callable[[float], Scaled]:
+    """Least squares over the cells of `y` that are present, for any penalty."""
+    gram, products = np.zeros((x.shape[1], x.shape[1])), np.zeros((x.shape[1], y.shape[1]))
+    for start in range(0, len(x), 8192):
+        block = x[start : start + 8192].astype(np.float64)
+        gram += block.T @ block
+        products += block.T @ np.nan_to_num(y[start : start + 8192])
+    strengths, directions = np.linalg.eigh(gram)
+    gapped = np.isnan(y).any(1)
+    gapped_x, missing = x[gapped], np.isnan(y[gapped])
+
+    def solve(penalty: float) -> Scaled:
+        inverse = (directions / (strengths + penalty * max(len(x), 1))) @ directions.T
+        weights = inverse @ products
+        # Standing the fit's own value in for a missing cell converges on leaving that cell out.
+        for _ in range(IMPUTATION_ROUNDS if len(gapped_x) else 0):
+            weights = inverse @ (products + gapped_x.T @ (gapped_x @ weights.astype(np.float32) * missing))
+        return weights.astype(np.float32)
+
+    return solve

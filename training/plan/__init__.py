@@ -1,0 +1,1 @@
+"""Decide what to train: the spec, and the rows for each purpose."""

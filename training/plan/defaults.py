@@ -1,0 +1,68 @@
+"""Choices that follow from the shape of the data."""
+
+import math
+
+import numpy as np
+from pydantic import ValidationError
+
+from forecasting.arrays import Units
+from forecasting.errors import InputError
+from forecasting.readings import TimeGrid
+from forecasting.settings import Settings
+
+LONGEST_CYCLE = 336
+SERIES_PER_BATCH = 4096
+
+
+def default_horizon(rows: int, grid: TimeGrid | None) -> int:
+    """Whole short cycles (two weeks of days, a year of months), else 24 steps; less if rows are few."""
+    cycle = grid.seasons[0] if grid and grid.seasons else 24
+    usual = min(cycle * math.ceil(8 / cycle), 24)
+    return max(min(usual, rows // 12), 1)
+
+
+def default_window(rows: int, horizon: int, grid: TimeGrid | None) -> int:
+    """A little more than the longest natural cycle, and several horizons; less if rows are few."""
+    cycles = [cycle for cycle in (grid.seasons if grid else (168,)) if cycle <= LONGEST_CYCLE]
+    usual = 16 * math.ceil(max(64, 2 * horizon, *(cycle * 8 / 7 for cycle in cycles)) / 16)
+    # However few the rows, a cycle that they show two and a half times must fit in the window.
+    return max(min(usual, rows // 4), 4, *(cycle for cycle in cycles if grid and rows >= 2.5 * cycle))
+
+
+def find_season(values: Units, window: int, grid: TimeGrid | None) -> int:
+    """The lag at which the training rows repeat best: a natural cycle, or without times any clear dip."""
+    recent = values[-max(20 * window, 2000) :, :: max(values.shape[1] // 32, 1)]
+    lags = [lag for lag in (grid.seasons if grid else range(1, window + 2)) if lag <= window + 1 < len(recent)]
+    spread = np.ma.masked_invalid(recent).std(0)
+    scaled = (np.ma.masked_invalid(recent) / spread).filled(np.nan)
+    errors = {}
+    for lag in lags:
+        changes = np.abs(scaled[lag:] - scaled[:-lag])
+        errors[lag] = np.nansum(changes) / max(np.count_nonzero(~np.isnan(changes)), 1)
+    if grid is None:
+        errors = {
+            lag: errors[lag]
+            for lag in lags[1:-1]
+            if errors[lag] <= min(errors[lag - 1], errors[lag + 1])
+            and errors[lag] < 0.85 * max(errors[earlier] for earlier in range(1, lag))
+        }
+    errors = {lag: error for lag, error in errors.items() if lag <= window}
+    return next((lag for lag, error in errors.items() if error <= 1.05 * min(errors.values())), 1)
+
+
+def default_settings(rows: int, series: int, window: int, season: int) -> Settings:
+    return Settings(
+        batch=min(max(SERIES_PER_BATCH // series, 4), 64, max(rows // 32, 4)),
+        cycle=season if 1 < season <= 14 and window >= 3 * season else 0,
+        lags=max(min(window, 24, 1024 // series, rows // (4 * series)), 1),
+    )
+
+
+def overridden(settings: Settings, changes: dict[str, str]) -> Settings:
+    try:
+        return Settings.model_validate(settings.model_dump() | changes)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        if fault["type"] == "extra_forbidden":
+            raise InputError(f"`set` takes {', '.join(Settings.model_fields)}; found {fault['loc'][0]!r}") from None
+        raise InputError(f"`set` {''.join(map(str, fault['loc']))}: {fault['msg']}; found {fault['input']!r}") from None

@@ -1,0 +1,47 @@
+"""Which rows of a file a version has already learned from, so that they are never scored."""
+
+import hashlib
+
+import numpy as np
+
+from forecasting.arrays import Units
+from forecasting.query import match_series
+from forecasting.readings import Readings
+from model_store.manifest import Manifest, TrainedUntil
+
+FINGERPRINT_ROWS = 128
+
+
+def time_span(readings: Readings) -> tuple[str | None, str | None]:
+    if (timeline := readings.timeline) is None:
+        return None, None
+    return timeline.span(0, 1).iso()[0], timeline.span(len(timeline) - 1, len(timeline)).iso()[0]
+
+
+def seen_until(readings: Readings, row: int, parent: Manifest | None) -> TrainedUntil:
+    """`readings` are in training order, and those before `row` were used."""
+    if parent is not None and rows_seen(parent, readings) >= row:
+        return parent.trained_until
+    time = None if readings.timeline is None else readings.timeline.span(row - 1, row).iso()[0]
+    last_rows = readings.values[max(row - FINGERPRINT_ROWS, 0) : row]
+    return TrainedUntil(time=time, row=row, fingerprint=_fingerprint(_row_sums(last_rows)))
+
+
+def rows_seen(manifest: Manifest, readings: Readings) -> int:
+    """How many of the first rows of `readings` are at or before the version's last training row."""
+    seen = manifest.trained_until
+    if seen.time is not None and readings.timeline is not None:
+        return readings.timeline.rows_until(seen.time)
+    # Without times, look for the last rows themselves: where they were, then wherever they have moved.
+    sums = _row_sums(match_series(manifest, readings)[0])
+    length = min(seen.row, FINGERPRINT_ROWS)
+    ends = [min(seen.row, len(sums)), *range(len(sums), length - 1, -1)]
+    return next((end for end in ends if _fingerprint(sums[max(end - length, 0) : end]) == seen.fingerprint), 0)
+
+
+def _row_sums(values: Units) -> Units:
+    return np.nansum(np.ascontiguousarray(values), axis=1)
+
+
+def _fingerprint(sums: Units) -> str:
+    return hashlib.sha256(sums.astype("<f4").tobytes()).hexdigest()[:32]
