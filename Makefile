@@ -2,6 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
+# PyPI's Linux build of torch brings gigabytes of CUDA libraries, which only an NVIDIA GPU can use.
+# TORCH=cpu takes PyTorch's CPU build instead, and TORCH=pypi takes PyPI's.
+TORCH ?= $(shell [ "$$(uname)" = Linux ] && ! nvidia-smi -L >/dev/null 2>&1 && echo cpu || echo pypi)
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+INSTALL_CPU_TORCH := $(BIN)/pip install --quiet --no-deps $(shell grep '^torch==' constraints.txt)+cpu
+
 .PHONY: run test pins
 
 run: $(INSTALLED)
@@ -17,6 +23,11 @@ test: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+ifeq ($(TORCH),cpu)
+	@# pip's own sources come first, as a mirror or a folder of wheels may have this build.
+	$(INSTALL_CPU_TORCH) 2>/dev/null || $(INSTALL_CPU_TORCH) --index-url $(TORCH_INDEX) \
+		|| { echo "Cannot get torch's CPU build. To take PyPI's, with CUDA: make run TORCH=pypi" >&2; exit 1; }
+endif
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[train,plot]"
 	touch $@
 

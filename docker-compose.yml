@@ -11,7 +11,7 @@ services:
 
   trainer:
     build: {context: ., target: train}
-    volumes: ["models:/models"]
+    volumes: ["models:/models", "unpublished:/unpublished"]
 
   api:
     build: {context: ., target: serve}
@@ -40,4 +40,5 @@ services:
 
 volumes:
   models:
+  unpublished:
   redis:

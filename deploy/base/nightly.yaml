@@ -29,4 +29,4 @@ spec:
                 - {name: data, mountPath: /data, readOnly: true}
           volumes:
             - name: data
-              persistentVolumeClaim: {claimName: forecastd-data}
+              persistentVolumeClaim: {claimName: forecastd-data, readOnly: true}
