@@ -15,6 +15,7 @@ class Config(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     store: str = "./models"
+    poll_seconds: float = Field(1, gt=0, le=86_400, description="seconds between checks of the store for changes")
     host: str = Field("127.0.0.1", description="address to listen on")
     port: int = Field(8000, ge=0, le=65535, description="port to listen on")
     redis_url: str | None = Field(None, description="Redis for the cache and live scores", repr=False)

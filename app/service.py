@@ -33,6 +33,7 @@ class Service:
     def __init__(self, config: Config) -> None:
         threads = max(usable_cores() // config.workers, 1)
         self.registry = Registry(Store(config.store), choose_device(config.device), threads)
+        self._poll_seconds = config.poll_seconds
         self.scorekeeper = Scorekeeper(config.redis_url)
         self._intake = Intake(config)
         self._batcher = Batcher()
@@ -49,7 +50,7 @@ class Service:
         if isinstance(self._cache, RedisCache):
             loops.append(self._cache.run())
         tasks = [asyncio.create_task(loop) for loop in loops]
-        await asyncio.to_thread(self.registry.start)
+        await asyncio.to_thread(self.registry.start, self._poll_seconds)
         if not self.registry.listings and not self.registry.error:
             log("warning", "store_empty", detail=HOW_TO_FILL)
         yield

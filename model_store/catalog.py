@@ -1,6 +1,7 @@
 """One name's versions and aliases at one moment, and the rules for changing the aliases."""
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from pydantic import Field
@@ -12,6 +13,8 @@ DEFAULT = "default"
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 ALIAS = re.compile(r"[A-Za-z][A-Za-z0-9._-]{0,63}")
 NUMBER = re.compile(r"[1-9][0-9]{0,8}")
+
+IsIntact = Callable[[int], bool]
 
 
 def check_name(name: str) -> str:
@@ -71,18 +74,46 @@ class Catalog:
         """Earlier defaults that still exist, oldest first."""
         return [v for v in self.state.earlier_defaults if v in self.versions and v != self.default]
 
-    def rolled_back(self) -> Aliases:
+    def rolled_back(self, is_intact: IsIntact) -> Aliases:
         if not (earlier := self.way_back()):
             raise InputError(f"{self.name!r} has no earlier default to return to")
+        while earlier and not is_intact(earlier[-1]):
+            earlier.pop()
+        if not earlier:
+            raise InputError(
+                f"every earlier default of {self.name!r} is damaged; "
+                "find an intact version with `forecastd models`, and promote it"
+            )
         aliases = self.state.aliases | {DEFAULT: earlier.pop()}
         return Aliases(aliases=aliases, earlier_defaults=tuple(earlier), held=True, pruned=self.state.pruned)
 
-    def pruned(self, keep: int) -> Aliases:
-        newest = sorted(self.versions, reverse=True)[:keep]
-        kept = {*newest, *self.state.aliases.values(), *self.way_back()[-1:]}
+    def pruned(self, keep: int, is_intact: IsIntact) -> Aliases:
+        newest_first = sorted(self.versions, reverse=True)
+        kept = {
+            *self.state.aliases.values(),
+            *_until_intact(keep, newest_first, is_intact),
+            *_until_intact(1, reversed(self.way_back()), is_intact),
+        }
+        if not any(map(is_intact, kept)):
+            kept.update(_until_intact(1, newest_first, is_intact))
         return self.state.model_copy(
             update={
                 "pruned": (*self.state.pruned, *sorted(self.versions.keys() - kept)),
                 "earlier_defaults": tuple(v for v in self.state.earlier_defaults if v in kept),
             }
         )
+
+
+def _until_intact(wanted: int, versions: Iterable[int], is_intact: IsIntact) -> list[int]:
+    """The first of `versions`, until `wanted` of them are intact.
+
+    Damaged ones on the way are included: they may be half copied, or of a format that a newer release reads.
+    """
+    taken = []
+    for version in versions:
+        if wanted == 0:
+            break
+        taken.append(version)
+        if is_intact(version):
+            wanted -= 1
+    return taken

@@ -3,21 +3,29 @@
 NAME/VERSION/...           a version; it exists once its manifest does, which is written last
 NAME/_claims/VERSION       reserves a number for good
 NAME/_aliases/REVISION     the alias log; creating the next entry is a compare-and-swap
+
+The one exception is the mark of changes.py, which only tells servers when to look.
 """
 
 import json
+import os
+import shlex
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import count
+from pathlib import Path
 
 from pydantic import ValidationError
 
 from forecasting.errors import DamagedVersionError, NotFoundError, StoreError
-from model_store.catalog import DEFAULT, NAME, NUMBER, Aliases, Catalog, check_name
+from model_store.catalog import DEFAULT, NAME, NUMBER, Aliases, Catalog, IsIntact, check_name
+from model_store.changes import Watcher, announce_change
 from model_store.manifest import Manifest, parse_manifest, sha256
-from model_store.objects import Objects
+from model_store.objects import Objects, stamp
 from model_store.version import ONNX, WEIGHTS, Version
 
 MANIFEST, CLAIMS, ALIASES = "manifest.json", "_claims", "_aliases"
@@ -38,6 +46,9 @@ class Store:
     def exists(self) -> bool:
         return self._objects.exists()
 
+    def watcher(self) -> Watcher:
+        return Watcher(self._objects)
+
     def folders(self) -> list[str]:
         """Names that may have versions."""
         return sorted(name for name in self._objects.folders() if NAME.fullmatch(name))
@@ -54,7 +65,7 @@ class Store:
         for item in self._objects.under(name):
             folder, _, file = item["path"].removeprefix(f"{name}/").partition("/")
             if NUMBER.fullmatch(folder):
-                stamps[int(folder)][file] = f"{item['e_tag']}{item['last_modified']}"
+                stamps[int(folder)][file] = stamp(item)
         versions = {
             number: str(sorted(files.items()))
             for number, files in sorted(stamps.items())
@@ -88,7 +99,17 @@ class Store:
         self._objects.delete(probe)
 
     def publish(self, name: str, version: Version) -> Manifest:
-        taken = [*self._numbers(f"{check_name(name)}/{CLAIMS}"), *self.catalog(name).versions]
+        """Add a version that exists nowhere else. If that fails, the error says where it was kept instead."""
+        try:
+            return self.add(name, version)
+        except StoreError as error:
+            raise StoreError(f"{error}. {self._keep_unpublished(name, version)}") from error
+
+    def add(self, name: str, version: Version) -> Manifest:
+        """Store a version under the next free number."""
+        # A folder that someone is copying in has no claim, and perhaps no manifest yet.
+        folders = (item["path"].split("/")[1] for item in self._objects.under(check_name(name)))
+        taken = [*self._numbers(f"{name}/{CLAIMS}"), *map(int, filter(NUMBER.fullmatch, folders))]
         claims = count(max(taken, default=0) + 1)
         number = next(n for n in claims if self._objects.create(f"{name}/{CLAIMS}/{n}", b""))
         files = version.files()
@@ -102,6 +123,7 @@ class Store:
             with suppress(StoreError):
                 self._remove(name, number)
             raise
+        announce_change(self._objects)
         return manifest
 
     def promote(self, name: str, wanted: str | int, alias: str = DEFAULT) -> Aliases:
@@ -109,17 +131,13 @@ class Store:
         return self._change(name, lambda catalog: catalog.promoted(number, alias))
 
     def rollback(self, name: str) -> Aliases:
-        def checked(catalog: Catalog) -> Aliases:
-            state = catalog.rolled_back()
-            self.open(name, state.aliases[DEFAULT])
-            return state
-
-        return self._change(name, checked)
+        is_intact = self._checker(name)
+        return self._change(name, lambda catalog: catalog.rolled_back(is_intact))
 
     def prune(self, name: str, keep: int) -> list[int]:
-        """Remove all but the newest `keep` and the protected versions, and what dead trainers left."""
-        before = self.existing(name).versions
-        pruned = self._change(name, lambda catalog: catalog.pruned(keep)).pruned
+        """Remove all but the newest `keep` intact versions and the protected ones, and what dead trainers left."""
+        before, is_intact = self.existing(name).versions, self._checker(name)
+        pruned = self._change(name, lambda catalog: catalog.pruned(keep, is_intact)).pruned
         whole = self.catalog(name).versions
         for item in self._objects.under(name):
             folder = item["path"].split("/")[1]
@@ -131,7 +149,35 @@ class Store:
 
     def replace_aliases(self, seen: Catalog, state: Aliases) -> bool:
         """Write `state`, unless the aliases have changed since `seen`."""
-        return self._write(f"{seen.name}/{ALIASES}/{seen.revision + 1}", state.model_dump_json().encode())
+        if written := self._write(f"{seen.name}/{ALIASES}/{seen.revision + 1}", state.model_dump_json().encode()):
+            announce_change(self._objects)
+        return written
+
+    def _checker(self, name: str) -> IsIntact:
+        @cache
+        def is_intact(number: int) -> bool:
+            try:
+                self.open_number(name, number)
+            except DamagedVersionError:
+                return False
+            return True
+
+        return is_intact
+
+    def _keep_unpublished(self, name: str, version: Version) -> str:
+        """Put a version in a local store, and say how to publish it from there."""
+
+        def keep_in(folder: str) -> str:
+            number = Store(folder).add(name, version).version
+            command = ["forecastd", "copy", name, str(number), "--store", folder, "--to", self._objects.location]
+            return f"The model is kept in {folder}. Once the store works again, run: {shlex.join(command)}"
+
+        with suppress(StoreError, OSError):
+            return keep_in(str(Path(os.environ.get("FORECASTD_UNPUBLISHED") or "unpublished").expanduser().absolute()))
+        # The usual folder may be read-only, or on the disk that has just filled.
+        with suppress(StoreError, OSError):
+            return keep_in(tempfile.mkdtemp(prefix="forecastd-unpublished-"))
+        return "The model could not be kept anywhere else; set FORECASTD_UNPUBLISHED to a folder with room for it"
 
     def _change(self, name: str, change: Callable[[Catalog], Aliases]) -> Aliases:
         while True:

@@ -18,6 +18,7 @@ COMMANDS = {
     "promote": "make a version the default, or give it another alias",
     "rollback": "return to the previous default",
     "prune": "remove old versions",
+    "copy": "publish a version in another store",
     "serve": "answer forecasts over HTTP",
 }
 EXTRAS = dict.fromkeys(("torch", "torchcde", "torchdiffeq", "onnx", "onnxscript"), "train") | {"matplotlib": "plot"}

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from app.models.registry import Registry
+from model_store.version import Version
 from tests.models import WINDOW, copy_version, forecast_of, waves
 from tests.processes import Server, eventually
 
@@ -14,7 +16,7 @@ BODY = {"window": waves(WINDOW).tolist()}
 @pytest.fixture
 def serving(zoo, store, store_path):
     store.promote("m", copy_version(zoo, "naive", store))
-    with Server(store_path) as server:
+    with Server(store_path, "--poll-seconds", 0.1) as server:
         yield server
 
 
@@ -85,6 +87,28 @@ def test_a_newer_format_or_a_failed_trial_is_reported_while_the_last_good_one_se
     eventually(lambda: len(errors_listed(serving)) == 2)
     assert ("trial forecast" in errors_listed(serving)[2], "newer" in errors_listed(serving)[3]) == (True, True)
     assert version_served(serving) == 1
+
+
+def test_a_passing_error_in_loading_is_tried_again(zoo, store, monkeypatch):
+    # Only a GPU can run out of memory harmlessly, so the first two loads are made to.
+    faults, forecaster = [RuntimeError("CUDA out of memory")] * 2, Version.forecaster
+
+    def short_of_memory(*arguments):
+        if faults:
+            raise faults.pop()
+        return forecaster(*arguments)
+
+    store.promote("m", copy_version(zoo, "naive", store))
+    registry = Registry(store, "cpu", 1)
+    registry.refresh()
+    monkeypatch.setattr(Version, "forecaster", short_of_memory)
+    monkeypatch.setattr("app.models.registry.FIRST_RETRY_SECONDS", 0.01)
+    store.promote("m", copy_version(zoo, "ridge", store))
+    registry.refresh()
+    assert "out of memory" in registry.listing("m").checked[2].error
+    assert registry.listing("m").serving["default"].manifest.version == 1
+    eventually(lambda: registry.refresh() or registry.listing("m").serving["default"].manifest.version == 2, 5)
+    assert registry.listing("m").checked[2].error is None
 
 
 def test_other_versions_load_on_demand_within_a_bound(zoo, store, serving):

@@ -7,6 +7,15 @@ import pytest
 from tests.processes import Process, free_port
 
 
+@pytest.fixture(autouse=True)
+def unpublished(tmp_path, monkeypatch):
+    """What a failed publish keeps stays in the test's own folder."""
+    monkeypatch.setenv("FORECASTD_UNPUBLISHED", str(tmp_path / "not published"))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    return tmp_path / "not published"
+
+
 @pytest.fixture
 def s3(monkeypatch):
     """moto's S3 server with one bucket. The explicit endpoint and keys keep every client on loopback."""

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from forecastd.cli.main import main
 from forecasting.errors import DamagedVersionError, InputError, NotFoundError, StoreError
 from model_store.catalog import Aliases, Catalog
 from model_store.objects import Objects
@@ -71,6 +73,34 @@ def test_versions_aliases_rollback_and_prune(zoo, location):
     assert Objects(location).under("m/6") == []
 
 
+def spoil(store_path, *numbers):
+    for number in numbers:
+        (store_path / f"m/{number}/model.onnx").write_bytes(b"spoilt")
+
+
+def test_damaged_versions_do_not_count_for_prune_and_rollback_passes_over_them(zoo, store, store_path, capsys):
+    for _ in range(7):
+        store.promote("m", copy_version(zoo, "naive", store))
+    spoil(store_path, 1, 5, 6, 7)
+    assert store.prune("m", keep=2) == [1, 2]
+    assert store.prune("m", keep=0) == [3]
+    assert main(["rollback", "m", "--store", str(store_path)]) == 0
+    assert "Passed over, as damaged: 6, 5" in capsys.readouterr().out
+    assert store.open("m").manifest.version == 4
+
+
+def test_prune_leaves_the_last_intact_version_even_if_it_was_never_promoted(zoo, store, store_path):
+    for _ in range(4):
+        copy_version(zoo, "naive", store)
+    store.promote("m", 3)
+    store.promote("m", 4)
+    spoil(store_path, 3, 4)
+    assert store.prune("m", keep=0) == [1]
+    with pytest.raises(InputError, match="every earlier default of 'm' is damaged"):
+        store.rollback("m")
+    assert store.catalog("m").default == 4
+
+
 def test_eight_publishing_at_once_lose_nothing(zoo_path, location):
     assert publishers(zoo_path, location, ["none"] * 8) == [(0, b"")] * 8
     store = Store(location)
@@ -98,6 +128,32 @@ def test_a_full_disk_is_an_error_that_leaves_nothing_behind(zoo, zoo_path, store
     assert b"StoreError: cannot write to the store" in error
     assert list(store.catalog("m").versions) == [1]
     assert list(store_path.glob("m/2/*")) == []
+    assert b"could not be kept anywhere else" in error
+
+
+def test_a_failed_publish_keeps_the_model_and_says_how_to_publish_it(zoo, store, store_path, unpublished):
+    store_path.write_text("a file where the store should be")
+    with pytest.raises(StoreError, match=f"kept in {unpublished}") as failure:
+        copy_version(zoo, "ridge", store)
+    store_path.unlink()
+    assert main(shlex.split(str(failure.value).partition("run: forecastd")[2])) == 0
+    assert store.open("m", 1).files() == zoo.open("ridge").files()
+
+
+def test_a_temporary_folder_keeps_the_model_if_the_usual_one_cannot(zoo, store, store_path, unpublished, tmp_path):
+    store_path.touch()
+    unpublished.touch()
+    with pytest.raises(StoreError, match="kept in"):
+        copy_version(zoo, "ridge", store)
+    [folder] = tmp_path.glob("forecastd-unpublished-*")
+    assert Store(str(folder)).open("m", 1).files() == zoo.open("ridge").files()
+
+
+def test_a_folder_being_copied_in_is_neither_overwritten_nor_removed(zoo, store, store_path):
+    (store_path / "m/1").mkdir(parents=True)
+    (store_path / "m/1/model.onnx").write_bytes(b"being copied")
+    assert copy_version(zoo, "ridge", store) == 2
+    assert (store_path / "m/1/model.onnx").read_bytes() == b"being copied"
 
 
 @pytest.mark.parametrize("file", ["manifest.json", "weights.safetensors", "model.onnx"])
@@ -131,17 +187,29 @@ def test_a_server_under_another_user_can_read_what_is_published(zoo, store, stor
     assert {path.stat().st_mode & 0o004 for path in store_path.rglob("*")} == {0o004}
 
 
-@given(st.lists(st.tuples(st.sampled_from(["default", "other", "rollback", "prune"]), st.integers(0, 6))))
-def test_no_order_of_changes_prunes_an_alias_or_the_way_back(changes):
+@given(
+    st.lists(st.tuples(st.sampled_from(["default", "other", "rollback", "prune"]), st.integers(0, 6))),
+    st.sets(st.integers(1, 6)),
+)
+def test_no_order_of_changes_prunes_an_alias_the_way_back_or_the_last_intact_version(changes, good):
+    def intact(numbers):
+        return [number for number in numbers if number in good]
+
     catalog = Catalog("m", dict.fromkeys(range(1, 7), ""), Aliases(), 0)
     for change, number in changes:
         state = catalog.state
         with suppress(InputError, NotFoundError):
-            actions = {"rollback": catalog.rolled_back, "prune": lambda: catalog.pruned(number)}  # noqa: B023
-            state = actions[change]() if change in actions else catalog.promoted(number, change)
+            if change == "rollback":
+                state = catalog.rolled_back(good.__contains__)
+            elif change == "prune":
+                state = catalog.pruned(number, good.__contains__)
+            else:
+                state = catalog.promoted(number, change)
         before, catalog = catalog, Catalog("m", {v: "" for v in range(1, 7) if v not in state.pruned}, state, 0)
         assert set(state.aliases.values()) <= set(catalog.versions)
-        assert change != "prune" or catalog.way_back()[-1:] == before.way_back()[-1:]
+        if change == "prune":
+            assert intact(catalog.way_back())[-1:] == intact(before.way_back())[-1:]
+            assert len(intact(catalog.versions)) >= min(max(number, 1), len(intact(before.versions)))
 
 
 def test_s3_listings_past_a_thousand_objects_are_whole(zoo, s3):
@@ -155,7 +223,7 @@ def test_s3_listings_past_a_thousand_objects_are_whole(zoo, s3):
 def test_a_server_reloads_from_s3_and_outlasts_an_outage(zoo, s3):
     store, body = Store(s3.location), {"window": waves(WINDOW).tolist()}
     store.promote("m", copy_version(zoo, "naive", store))
-    with Server(s3.location, env=s3.env) as server:
+    with Server(s3.location, "--poll-seconds", 0.1, env=s3.env) as server:
         store.promote("m", copy_version(zoo, "ridge", store))
         eventually(lambda: server.forecast("m", body).json()["version"] == 2)
         s3.stop()

@@ -12,7 +12,7 @@ def configure(parser: ArgumentParser) -> None:
         type=flags.whole(0),
         required=True,
         metavar="K",
-        help="newest versions to keep; aliased ones, and the one that rollback would return to, always stay",
+        help="newest intact versions to keep; aliased ones, and the one that rollback would return to, always stay",
     )
     flags.add_store(parser)
     flags.add_json(parser)
