@@ -9,6 +9,7 @@ Units = NDArray[np.float64]
 Scaled = NDArray[np.float32]
 """Values as a network sees them."""
 
+Clock = NDArray[np.datetime64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Tensors = dict[str, NDArray[np.float32]]

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from forecasting.arrays import Scaled, Units
+from forecasting.arrays import Clock, Units
 from forecasting.errors import InputError
-from forecasting.intervals import check_levels
-from forecasting.known import known_features, time_features
+from forecasting.models.intervals import check_levels
 from forecasting.readings import Readings, Timeline
 from forecasting.spec import Spec
 
@@ -22,13 +21,17 @@ class Query:
 
     window: Units
     """`[window, series]`, in training order."""
-    known: Scaled | None
+    known: Units | None
+    """`[window + horizon, known series]`, for a model that has any."""
+    clock: Clock | None
+    """The wall-clock times of those rows, for a model that reads the calendar."""
     order: tuple[str, ...]
     """The series in the caller's order."""
     timeline: Timeline | None
     """Times of the window's rows."""
     horizon: int
     levels: tuple[float, ...]
+    notes: tuple[str, ...]
 
 
 def make_query(
@@ -43,15 +46,19 @@ def make_query(
     if rows < spec.window:
         raise InputError(f"the window must have at least {spec.window} rows; found {rows}")
     horizon = spec.horizon if horizon is None else horizon
-    if not 1 <= horizon <= spec.horizon:
-        raise InputError(f"horizon must be from 1 to {spec.horizon} for this model; found {horizon}")
+    if horizon not in range(1, spec.horizon + 1):
+        raise InputError(f"horizon must be from 1 to {spec.horizon} for this model; found {horizon!r}")
     check_levels(levels)
     window = values[-spec.window :]
     timeline = None if readings.timeline is None else readings.timeline.span(rows - spec.window, rows)
-    known = None
+    known = clock = None
     if spec.known or spec.needs_times or future:
-        known = _known(spec, window, timeline, future or {}, horizon)
-    return Query(window, known, order, timeline, horizon, tuple(levels))
+        _check_known_inputs(spec, timeline, future or {}, horizon)
+        if spec.known and future:
+            known = _known_series(spec, window, future, horizon)
+        if spec.needs_times and timeline is not None:
+            clock = timeline.span(0, spec.window + spec.horizon).wall_clock()
+    return Query(window, known, clock, order, timeline, int(horizon), tuple(levels), readings.notes)
 
 
 def split_future(spec: Spec, readings: Readings, horizon: int | None) -> tuple[Readings, Future | None]:
@@ -113,7 +120,7 @@ def listed(names: Iterable[str], most: int = 8) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
-def _known(spec: Spec, window: Units, timeline: Timeline | None, future: Future, horizon: int) -> Scaled | None:
+def _check_known_inputs(spec: Spec, timeline: Timeline | None, future: Future, horizon: int) -> None:
     faults = []
     if spec.needs_times and timeline is None:
         faults.append("this model reads the calendar: add `timestamps` or `end` (in a file, a time column)")
@@ -124,6 +131,8 @@ def _known(spec: Spec, window: Units, timeline: Timeline | None, future: Future,
     if faults:
         raise InputError("; ".join(faults))
 
+
+def _known_series(spec: Spec, window: Units, future: Future, horizon: int) -> Units:
     columns = np.full((spec.window + spec.horizon, len(spec.known)), np.nan)
     columns[: spec.window] = window[:, spec.columns(spec.known)]
     for column, name in enumerate(spec.known):
@@ -131,8 +140,4 @@ def _known(spec: Spec, window: Units, timeline: Timeline | None, future: Future,
         if (count := np.isfinite(coming).sum()) < horizon:
             raise InputError(f"`future` must have the next {horizon} values of {name!r}; found {count}")
         columns[spec.window : spec.window + horizon, column] = coming
-    times = None
-    if spec.needs_times and timeline is not None:
-        times = time_features(spec, timeline.span(0, len(columns)).wall_clock())[None]
-    known = known_features(spec, times, columns[None])
-    return None if known is None else known[0]
+    return columns

@@ -1,19 +1,22 @@
-"""Everything that `set` can change. A version's manifest keeps the values that were used."""
+"""The settings of each architecture. docs/models.md says what each does, and a manifest keeps the values used."""
 
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-NETWORKS = ("cgmf", "dsanet")
-ARCHITECTURES = (*NETWORKS, "ridge", "var", "seasonal-naive", "naive")
-
 
 class Settings(BaseModel):
-    """docs/models.md says what each does."""
+    """Those of an architecture that has none."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    # Both networks
+
+class VARSettings(Settings):
+    lags: int = Field(default=1, ge=1)
+
+
+class NetworkSettings(Settings):
+    # The parts that both networks have
     width: int = Field(default=128, ge=4, le=4096)
     depth: int = Field(default=2, ge=0, le=16)
     ar: bool = True
@@ -22,23 +25,7 @@ class Settings(BaseModel):
     common_pattern: bool = True
     cycle: int = Field(default=0, ge=0)
 
-    # CGMF
-    patches: int = Field(default=4, ge=4, le=64, multiple_of=4)
-    channels: int = Field(default=16, ge=2, le=512)
-    neighbours: int = Field(default=4, ge=1, le=64)
-    graph_ode: bool = True
-    cde_fusion: bool = True
-
-    # DSANet
-    branch_width: int = Field(default=48, ge=2, le=2048)
-    layers: int = Field(default=1, ge=1, le=12)
-    global_branch: bool = True
-    local_branch: bool = True
-
-    # VAR
-    lags: int = Field(default=1, ge=1)
-
-    # Fitting
+    # How they are fitted
     batch: int = Field(default=32, ge=1, le=65536)
     epochs: float = Field(default=60, gt=0)
     learning_rate: float = Field(default=4e-3, gt=0)
@@ -50,6 +37,21 @@ class Settings(BaseModel):
     averaging: bool = True
     blend: bool = True
     bfloat16: bool = True
+
+
+class CGMFSettings(NetworkSettings):
+    patches: int = Field(default=4, ge=4, le=64, multiple_of=4)
+    channels: int = Field(default=16, ge=2, le=512)
+    neighbours: int = Field(default=4, ge=1, le=64)
+    graph_ode: bool = True
+    cde_fusion: bool = True
+
+
+class DSANetSettings(NetworkSettings):
+    branch_width: int = Field(default=48, ge=2, le=2048)
+    layers: int = Field(default=1, ge=1, le=12)
+    global_branch: bool = True
+    local_branch: bool = True
 
     @model_validator(mode="after")
     def _keep_a_branch(self) -> Self:

@@ -1,9 +1,14 @@
 """What a fresh process needs to know about a model, apart from its weights."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Any, TypeVar
 
+from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, ValidationInfo, field_validator
+
+from forecasting.architectures import ARCHITECTURES
 from forecasting.readings import ReadOptions, TimeGrid
 from forecasting.settings import Settings
+
+Kind = TypeVar("Kind", bound=Settings)
 
 
 class Frozen(BaseModel):
@@ -37,7 +42,23 @@ class Spec(Frozen):
     read_options: ReadOptions = ReadOptions()
     scaling: Scaling
     bounds: dict[str, tuple[float | None, float | None]] = {}
-    settings: Settings
+    settings: SerializeAsAny[Settings]
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _own_settings(cls, values: Any, info: ValidationInfo) -> Settings:
+        """A stored version may list the settings of other architectures too."""
+        kind = ARCHITECTURES[info.data["architecture"]].settings
+        return kind(**{name: value for name, value in dict(values).items() if name in kind.model_fields})
+
+    def settings_as(self, kind: type[Kind]) -> Kind:
+        """The settings, for code that serves only architectures of that kind."""
+        assert isinstance(self.settings, kind)
+        return self.settings
+
+    @property
+    def freq(self) -> str | None:
+        return self.grid.freq if self.grid else None
 
     @property
     def needs_times(self) -> bool:

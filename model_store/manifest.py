@@ -60,16 +60,20 @@ class Summary(Frozen):
     scores: dict[str, dict[str, float | None]] = Field({}, description="the backtest, averaged over steps")
 
 
-class Manifest(Spec):
+class Manifest(Frozen):
+    """In the file, the spec's fields lie beside the others."""
+
+    spec: Spec
     format: int = FORMAT
     name: str = ""
     version: int = 0
     created: str
     demo: bool = Field(description="trained on simulated readings")
-    freq: str | None
     data: Data
     trained_until: TrainedUntil
     fit: FitRecord
+    blend: dict[str, list[float]] | None = None
+    """For each step, the share of the forecast that comes from the network and from each baseline."""
     backtest: dict[str, Scores]
     files: dict[str, str] = Field({}, description="SHA-256 of each file")
     digest: str = Field("", description="SHA-256 of the rest of this manifest, and so of the whole version")
@@ -81,9 +85,10 @@ class Manifest(Spec):
 
     def summary(self) -> Summary:
         return Summary(
-            **self.model_dump(include={"version", "architecture", "window", "horizon", "freq", "created", "demo"}),
-            digest=self.digest,
-            series_count=len(self.series),
+            **self.model_dump(include={"version", "created", "demo", "digest"}),
+            **self.spec.model_dump(include={"architecture", "window", "horizon"}),
+            freq=self.spec.freq,
+            series_count=len(self.spec.series),
             data_end=self.data.end,
             scores={
                 name: {metric: scores.overall(metric) for metric in ("rse", "mae", "coverage")}
@@ -92,7 +97,8 @@ class Manifest(Spec):
         )
 
     def document(self) -> dict[str, Any]:
-        document = self.model_dump(mode="json")
+        document = self.spec.model_dump(mode="json") | self.model_dump(mode="json", exclude={"spec"})
+        document["freq"] = self.spec.freq
         document["backtest"] = {name: scores.model_dump(exclude_none=True) for name, scores in self.backtest.items()}
         return document
 
@@ -109,7 +115,7 @@ def parse_manifest(content: bytes, name: str, version: int) -> Manifest:
         if document["digest"] != _digest(document):
             raise DamagedVersionError(f"{where} is damaged: manifest.json does not match its digest")
         # A folder that was copied or renamed goes by where it is now.
-        return Manifest.model_validate(document | {"name": name, "version": version})
+        return Manifest.model_validate(document | {"spec": document, "name": name, "version": version})
     except (ValueError, KeyError, TypeError, ValidationError):
         raise DamagedVersionError(f"{where} is damaged: manifest.json cannot be read") from None
 

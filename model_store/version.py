@@ -8,10 +8,14 @@ import safetensors.numpy
 from forecasting.arrays import Tensors
 from forecasting.cores import usable_cores
 from forecasting.forecaster import Forecaster
+from forecasting.models.relations import Mixes
+from forecasting.models.scaled import ScaledModel
 from forecasting.runtimes import Device, open_runtime
 from model_store.manifest import Manifest
 
 WEIGHTS, ONNX = "weights.safetensors", "model.onnx"
+# Names that the store format fixes, whatever the networks call these weights.
+MIXES, GATHER = "recent.mixes", "recent.gather.weight"
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,11 @@ class Version:
         }
         return {WEIGHTS: safetensors.numpy.save(flat), ONNX: self.onnx}
 
+    def model(self, device: Device = "cpu", threads: int | None = None) -> ScaledModel:
+        spec, network = self.manifest.spec, self.weights["network"]
+        runtime = open_runtime(spec, self.onnx, network, device, threads or usable_cores())
+        mixes = Mixes(network[MIXES], network.get(GATHER)) if MIXES in network else None
+        return ScaledModel(spec, runtime, self.weights["intervals"], mixes)
+
     def forecaster(self, device: Device = "cpu", threads: int | None = None) -> Forecaster:
-        runtime = open_runtime(self.manifest, self.onnx, self.weights["network"], device, threads or usable_cores())
-        return Forecaster(self.manifest, runtime, self.weights)
+        return Forecaster(self.model(device, threads))

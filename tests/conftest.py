@@ -10,7 +10,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from forecasting.settings import ARCHITECTURES, NETWORKS
+from forecasting.architectures import ARCHITECTURES, NETWORKS
 from model_store.store import Store
 from tests.models import train_tiny
 from tests.processes import RedisServer, Server

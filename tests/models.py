@@ -4,8 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from forecasting.architectures import ARCHITECTURES
+from forecasting.forecaster import Forecaster
+from forecasting.models.scaled import ScaledModel
 from forecasting.query import make_query
 from forecasting.readings import Readings, place_readings, write_csv
+from forecasting.spec import Spec
 from training.options import TrainOptions
 
 SERIES = ("north", "south", "east")
@@ -37,10 +41,14 @@ def csv_of(values, series=SERIES, first=0):
     return write_csv(["time", *series], rows)
 
 
+def tiny_settings(architecture):
+    return {name: value for name, value in TINY.items() if name in ARCHITECTURES[architecture].settings.model_fields}
+
+
 def tiny_options(architecture, name=None, **changes):
-    settings = TINY | changes.pop("settings", {})
+    settings = tiny_settings(architecture) | changes.pop("settings", {})
     defaults = {"window": WINDOW, "horizon": HORIZON, "max_steps": 150, "device": "cpu"}
-    return TrainOptions(architecture, name or architecture, settings=settings, **defaults | changes)
+    return TrainOptions(model=architecture, name=name or architecture, set=settings, **defaults | changes)
 
 
 def train_tiny(store, architecture, readings=None, name=None, parent=None, **changes):
@@ -66,12 +74,23 @@ def fit_tiny(architecture, readings=None, ranks=None, **changes):
     return fitted, windows, plan.split
 
 
-def forecast_of(forecaster, values, series=SERIES, **wishes):
-    query = make_query(forecaster.spec, readings_of(values, series), **wishes)
+def forecast_of(forecaster, values, series=SERIES, **options):
+    query = make_query(forecaster.spec, readings_of(values, series), **options)
     return forecaster.forecast([query])[0]
 
 
 def copy_version(source, architecture, target, name="m", **changes):
     """Publish a version of one store in another, without training again."""
     version = source.open(architecture)
+    in_spec = {field: changes.pop(field) for field in list(changes) if field in Spec.model_fields}
+    changes["spec"] = version.manifest.spec.model_copy(update=in_spec)
     return target.publish(name, replace(version, manifest=version.manifest.model_copy(update=changes))).version
+
+
+def in_torch(version, device="cpu"):
+    """The version as a GPU server runs it."""
+    from forecasting.runtimes.torch_runtime import TorchRuntime
+
+    spec = version.manifest.spec
+    runtime = TorchRuntime.from_weights(spec, version.weights["network"], device)
+    return Forecaster(ScaledModel(spec, runtime, version.weights["intervals"]))

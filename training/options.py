@@ -1,30 +1,63 @@
 """What a user can ask of a training run. None means that the value follows from the data."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-Bounds = tuple[float | None, float | None]
-Shares = tuple[float, float, float]
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+
+from forecasting.architectures import ARCHITECTURES
+
+
+def _known_architecture(name: str) -> str:
+    if name not in ARCHITECTURES:
+        raise ValueError(f"the choices are {', '.join(ARCHITECTURES)}")
+    return name
+
+
+def _summing_to_one(shares: tuple[float, ...]) -> tuple[float, ...]:
+    if len(shares) != 3 or min(shares) <= 0 or abs(sum(shares) - 1) > 1e-6:
+        raise ValueError("three shares above 0 that sum to 1 are required, as in 0.6,0.2,0.2")
+    return shares
+
+
+def _in_order(bounds: tuple[float | None, float | None]) -> tuple[float | None, float | None]:
+    low, high = bounds
+    if low is not None and high is not None and low > high:
+        raise ValueError("the lower bound must not be above the upper one")
+    return bounds
+
+
+Bounds = Annotated[tuple[float | None, float | None], AfterValidator(_in_order)]
+Shares = Annotated[tuple[float, ...], AfterValidator(_summing_to_one)]
 Promote = Literal["if-better", "always", "never"]
 
 
-@dataclass(frozen=True)
-class TrainOptions:
-    architecture: str
+class TrainOptions(BaseModel):
+    """The fields are named as `forecastd.train` names its keywords, and are explained there."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    model: Annotated[str, AfterValidator(_known_architecture)]
     name: str
-    window: int | None = None
-    horizon: int | None = None
+    window: int | None = Field(default=None, ge=2)
+    horizon: PositiveInt | None = None
     split: Shares | None = None
-    max_minutes: float | None = None
-    max_steps: int | None = None
-    seed: int = 0
+    max_minutes: PositiveFloat | None = None
+    max_steps: PositiveInt | None = None
+    seed: int = Field(default=0, ge=0, lt=2**62)
     device: str = "auto"
-    settings: dict[str, str] = field(default_factory=dict)
+    set: dict[str, Any] = {}
     promote: Promote = "if-better"
     calendar: bool = False
     holidays: str | None = None
     known: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
-    bounds: dict[str | None, Bounds] = field(default_factory=dict)
+    bounds: dict[str | None, Bounds] = {}
     """By series; None stands for all."""
     demo: bool = False
+
+
+class BacktestOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    split: Shares | None = None
+    every: PositiveInt = 1

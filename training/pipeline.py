@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version as release
 from typing import NamedTuple
@@ -11,14 +12,15 @@ import torch
 
 from forecasting.cores import usable_cores
 from forecasting.errors import DamagedVersionError
-from forecasting.forecaster import Forecaster
-from forecasting.networks import weights_of
+from forecasting.models.scaled import ScaledModel
+from forecasting.networks.weights import weights_of
 from forecasting.readings import Readings
 from forecasting.runtimes import Device, choose_device, open_runtime
+from forecasting.spec import Spec
 from model_store.manifest import Data, FitRecord, Manifest
 from model_store.store import Store
 from model_store.version import Version
-from training.evaluate.backtest import backtest
+from training.evaluate.backtest import Backtest
 from training.evaluate.promotion import Decision, consider
 from training.fit.calibration import calibrate
 from training.fit.export import export_checked
@@ -34,38 +36,41 @@ Report = Callable[[str], None]
 
 
 class Published(NamedTuple):
-    manifest: Manifest
+    version: Version
     decision: Decision
 
 
 def train(
     store: Store, readings: Readings, options: TrainOptions, report: Report, parent: Version | None = None
-) -> Published | None:
-    """Under torchrun, every rank but the first returns None."""
+) -> Published:
+    """Under torchrun, the first rank reports and publishes, and every rank returns what it published."""
     device = choose_device(options.device)
     torch.set_num_threads(usable_cores())
     current = _current_default(store, options.name)
     plan = plan_from(readings, options, parent.manifest, current) if parent else plan_new(readings, options, current)
     windows = Windows(plan.spec, plan.readings)
     with joined(device) as ranks:
-        if ranks.rank == 0:
-            store.check_writable(options.name)
-            _announce(plan, report)
-        fitted = fit(windows, plan.split, options, parent, ranks, report if ranks.rank == 0 else lambda _: None)
-        version = _finish(plan, windows, fitted, options, parent, device, report) if ranks.rank == 0 else None
+        if ranks.rank > 0:
+            fit(windows, plan.split, options, parent, ranks, lambda _: None)
+            ranks.meet()
+            number, promoted = ranks.from_first(0, 0)
+            return Published(store.open_number(options.name, number), Decision(bool(promoted), "the first rank chose"))
+        store.check_writable(options.name)
+        _announce(plan, report)
+        fitted = fit(windows, plan.split, options, parent, ranks, report)
+        version = _finish(plan, windows, fitted, options, parent, device, report)
         ranks.meet()
-    if version is None:
-        return None
-    manifest = store.publish(options.name, version)
-    stored = Version(manifest, version.onnx, version.weights)
-    return Published(manifest, consider(store, stored, plan.readings, options.promote))
+        version = replace(version, manifest=store.publish(options.name, version))
+        decision = consider(store, version, plan.readings, options.promote)
+        ranks.from_first(version.manifest.version, decision.promoted)
+    return Published(version, decision)
 
 
-def _current_default(store: Store, name: str) -> Manifest | None:
+def _current_default(store: Store, name: str) -> Spec | None:
     if (number := store.catalog(name).default) is not None:
         with suppress(DamagedVersionError):
             manifest = store.manifest(name, number)
-            return None if manifest.demo else manifest
+            return None if manifest.demo else manifest.spec
     return None
 
 
@@ -94,14 +99,16 @@ def _finish(
     weights = weights_of(fitted.network)
     runtime = open_runtime(spec, onnx, weights, device, usable_cores())
     report("Calibrating intervals")
-    intervals = calibrate(Forecaster(spec, runtime, {}), windows, split, options.seed)
+    intervals = calibrate(ScaledModel(spec, runtime), windows, split, options.seed)
     report("Backtesting")
+    backtest = Backtest([spec], readings, split.test)
+    scorers = {"model": backtest.score(ScaledModel(spec, runtime, intervals))}
+    scorers |= backtest.score_baselines(spec, fitted.ridge)
     start, end = time_span(readings)
     manifest = Manifest(
-        **dict(spec),
+        spec=spec,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         demo=options.demo,
-        freq=spec.grid.freq if spec.grid else None,
         data=Data(
             digest=hashlib.sha256(readings.values.tobytes()).hexdigest(),
             rows=len(readings.values),
@@ -121,6 +128,7 @@ def _finish(
             parent=f"{parent.manifest.name}:{parent.manifest.version}" if parent else None,
             libraries={library: release(library) for library in LIBRARIES},
         ),
-        backtest=backtest(Forecaster(spec, runtime, {"intervals": intervals}), fitted.ridge, windows, split.test),
+        blend=fitted.blend,
+        backtest={name: scorer.scores() for name, scorer in scorers.items()},
     )
     return Version(manifest, onnx, {"network": weights, "intervals": intervals, "ridge": {"map": fitted.ridge}})

@@ -6,19 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from forecasting.arrays import Indices, Scaled, Units
-from forecasting.known import known_features, time_features
+from forecasting.models.interface import Batch
+from forecasting.models.known import time_features, with_known_series
+from forecasting.models.scaler import Scaler
 from forecasting.query import match_series
 from forecasting.readings import Readings
-from forecasting.scaler import Scaler
 from forecasting.spec import Spec
 
 # Series-windows held at once.
 CHUNK = 4096
 
 
-class Batch(NamedTuple):
-    windows: Units
-    known: Scaled | None
+class Examples(NamedTuple):
+    batch: Batch
     truth: Units
     """`[batch, horizon, series]`; NaN where missing, outside the rows asked for, or not a target."""
 
@@ -37,9 +37,10 @@ class Windows:
         self.values = match_series(spec, readings)[0]
         self._scale = Scaler(spec)
         self._not_targets = np.setdiff1d(np.arange(len(spec.series)), spec.columns(spec.targets))
-        self._times = None
+        self._clock = self._times = None
         if spec.needs_times and readings.timeline is not None:
-            self._times = time_features(spec, readings.timeline.span(0, len(self.values) + spec.horizon).wall_clock())
+            self._clock = readings.timeline.span(0, len(self.values) + spec.horizon).wall_clock()
+            self._times = time_features(spec, self._clock)
 
     def origins(self, rows: range, most_series: int | None = None) -> Indices:
         """Every origin that predicts one of `rows`, or a fixed sample holding about `most_series` series."""
@@ -52,22 +53,28 @@ class Windows:
         size = max(CHUNK // len(self.spec.series), 1)
         return (origins[start : start + size] for start in range(0, len(origins), size))
 
-    def cut(self, origins: Indices, rows: range) -> Batch:
-        spec = self.spec
-        span = origins[:, None] + np.arange(-spec.window, spec.horizon)
+    def cut(self, origins: Indices, rows: range) -> Examples:
+        spec, span = self.spec, self._span(origins)
         past, ahead = span[:, : spec.window], span[:, spec.window :]
         truth = self.values.take(ahead, axis=0, mode="clip")
         truth[(ahead < rows.start) | (ahead >= rows.stop)] = np.nan
         truth[..., self._not_targets] = np.nan
-        columns = self.values[span.clip(max=len(self.values) - 1)[..., None], spec.columns(spec.known)]
-        known = known_features(spec, None if self._times is None else self._times[span], columns)
-        return Batch(self.values.take(past, axis=0), known, truth)
+        known = None
+        if spec.known:
+            known = self.values[span.clip(max=len(self.values) - 1)[..., None], spec.columns(spec.known)]
+        clock = None if self._clock is None else self._clock[span]
+        return Examples(Batch(self.values.take(past, axis=0), known, clock), truth)
 
     def scaled(self, origins: Indices, rows: range) -> ScaledBatch:
-        """As the Forecaster would scale and fill it. Series that it would not answer have no truth."""
-        batch = self.cut(origins, rows)
+        """As a model would scale and fill it. Series that it would not answer have no truth."""
+        batch, truth = self.cut(origins, rows)
         inputs = self._scale(batch.windows)
+        times = None if self._times is None else self._times[self._span(origins)]
+        known = with_known_series(self.spec, times, batch.known)
         unanswered = inputs.unit == 0
         if inputs.missing is not None:
             unanswered = unanswered | inputs.missing.all(1, keepdims=True)
-        return ScaledBatch(inputs.windows, batch.known, np.where(unanswered, np.nan, inputs.scaled(batch.truth)))
+        return ScaledBatch(inputs.windows, known, np.where(unanswered, np.nan, inputs.scaled(truth)))
+
+    def _span(self, origins: Indices) -> Indices:
+        return origins[:, None] + np.arange(-self.spec.window, self.spec.horizon)

@@ -58,8 +58,8 @@ def add_model_routes(router: APIRouter, service: Service) -> None:
     async def describe_model(name: Name, version: Wanted = None) -> ModelDetail:
         """A version's manifest, and the runtime and device that serve it."""
         model = await registry.find(name, version)
-        runtime = model.forecaster.runtime
-        return ModelDetail(**dict(model.manifest), runtime=runtime.name, device=runtime.device)
+        running = model.forecaster.model
+        return ModelDetail(**model.manifest.document(), runtime=running.runtime_name, device=running.device)
 
     @router.get("/models/{name}/accuracy", responses=refusals)
     async def live_accuracy(name: Name) -> AccuracyReport:
@@ -82,7 +82,7 @@ def add_model_routes(router: APIRouter, service: Service) -> None:
         manifest = (await registry.find(name, version)).manifest
         if not manifest.demo:
             raise NotFoundError(f"only demo models have a sample; {name!r} was trained on real readings")
-        readings = simulated_readings(manifest.window, seed=1)
+        readings = simulated_readings(manifest.spec.window, seed=1)
         assert readings.timeline is not None
         rows = ([stamp, *row] for stamp, row in zip(readings.timeline.iso(), readings.values.tolist(), strict=True))
         return Response(write_csv(["timestamp", *readings.series], rows), media_type="text/csv")

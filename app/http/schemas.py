@@ -6,7 +6,8 @@ from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 
 from forecasting.query import Query
 from forecasting.readings import Readings, ReadOptions
-from model_store.manifest import Manifest, Summary
+from forecasting.scores import Scores
+from model_store.manifest import Summary
 
 MAX_SERIES = 20_000
 MAX_ROWS = 1_000_000
@@ -142,7 +143,36 @@ class ModelList(BaseModel):
     error: str | None = Field(None, description="why the store cannot be read just now")
 
 
-class ModelDetail(Manifest):
+class ModelDetail(BaseModel):
+    """A version's manifest, and what serves it."""
+
+    name: str
+    version: int
+    format: int = Field(description="the store format")
+    created: str
+    demo: bool = Field(description="trained on simulated readings")
+    architecture: str
+    window: int = Field(description="rows that a request must hold")
+    horizon: int = Field(description="most steps that can be forecast")
+    series: list[str] = Field(description="the columns of a window, in training order")
+    targets: list[str] = Field(description="the series that are forecast")
+    known: list[str] = Field(description="the series whose coming values go in `future`")
+    calendar: bool
+    holidays: dict[str, Any] | None
+    freq: str | None
+    grid: dict[str, Any] | None = Field(description="the rule for the times of rows")
+    season: int = Field(description="rows in the cycle that seasonal naive repeats")
+    read_options: dict[str, Any] = Field(description="how the training file was read")
+    scaling: dict[str, Any]
+    bounds: dict[str, list[float | None]]
+    settings: dict[str, Any]
+    data: dict[str, Any] = Field(description="the readings that training was given")
+    trained_until: dict[str, Any] = Field(description="the last row that the version has learned from")
+    fit: dict[str, Any]
+    blend: dict[str, list[float]] | None = Field(description="by step, the share of the network and of each baseline")
+    backtest: dict[str, Scores]
+    files: dict[str, str] = Field(description="SHA-256 of each file")
+    digest: str
     runtime: str
     device: str
 

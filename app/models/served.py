@@ -3,11 +3,8 @@
 import time
 from dataclasses import dataclass
 
-import numpy as np
-
 from forecasting.errors import DamagedVersionError
 from forecasting.forecaster import Forecaster
-from forecasting.known import count_known
 from forecasting.runtimes import Device
 from model_store.manifest import Manifest
 from model_store.version import Version
@@ -34,15 +31,12 @@ def batch_size(device: Device, width: int) -> int:
 
 def load(version: Version, device: Device, threads: int) -> ServedModel:
     manifest = version.manifest
-    width = len(manifest.series)
+    width = len(manifest.spec.series)
     try:
         forecaster = version.forecaster(device, threads if width >= THREADED_FROM else 1)
-        window = np.tile(manifest.scaling.mean, (1, manifest.window, 1))
-        features = count_known(manifest)
-        known = np.zeros((1, manifest.window + manifest.horizon, features), np.float32) if features else None
-        forecaster.predict(window, known, (0.5,))
+        forecaster.try_out((0.5,))
         started = time.thread_time()
-        forecaster.predict(window, known)
+        forecaster.try_out()
         seconds = time.thread_time() - started
     except Exception as error:
         raise DamagedVersionError(

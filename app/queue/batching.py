@@ -98,6 +98,6 @@ class Batcher:
 
 def _seconds(job: Job) -> float:
     """An estimate of the time for which a job would hold the event loop."""
-    if job.is_file or job.explain or job.model.forecaster.runtime.device != "cpu":
+    if job.is_file or job.explain or job.model.forecaster.model.device != "cpu":
         return math.inf
     return job.model.seconds + len(job.body) * SECONDS_PER_BYTE

@@ -41,7 +41,7 @@ def compute(jobs: list[Job]) -> Progress:
     by_levels: dict[tuple[float, ...], list[tuple[Job, DecodedRequest]]] = defaultdict(list)
     for job in jobs:
         try:
-            request = decode(model.manifest, job.body, job.is_file, job.parameters)
+            request = decode(model.manifest.spec, job.body, job.is_file, job.parameters)
             if job.explain:
                 relations = model.forecaster.relations(request.query)
                 yield job, Answer(encode_relations(model.manifest, request, relations), request, None)

@@ -58,9 +58,9 @@ def add_to_totals(content: bytes | None, steps: Integers, sums: Units) -> bytes:
 
 
 def version_accuracy(manifest: Manifest, contents: list[bytes]) -> VersionAccuracy:
-    by_step, by_series = np.zeros((manifest.horizon, 5)), np.zeros((len(manifest.targets), 5))
+    by_step, by_series = np.zeros((manifest.spec.horizon, 5)), np.zeros((len(manifest.spec.targets), 5))
     for totals in map(safetensors.numpy.load, contents):
-        by_step += _padded(totals["steps"], manifest.horizon)
+        by_step += _padded(totals["steps"], manifest.spec.horizon)
         by_series += totals["series"]
     model, naive = manifest.backtest["model"], manifest.backtest["seasonal_naive"]
     return VersionAccuracy(
@@ -69,7 +69,7 @@ def version_accuracy(manifest: Manifest, contents: list[bytes]) -> VersionAccura
         by_step=[StepAccuracy(step=step, **_figures(sums)) for step, sums in enumerate(by_step, 1)],
         by_series=[
             SeriesAccuracy(series=name, **_figures(sums))
-            for name, sums in zip(manifest.targets, by_series, strict=True)
+            for name, sums in zip(manifest.spec.targets, by_series, strict=True)
         ],
         backtest=Promised(
             mae=model.overall("mae"),

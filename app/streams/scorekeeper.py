@@ -18,9 +18,10 @@ from app.streams.report import add_to_totals
 from app.streams.stream import Observation, Scored, Stream
 from forecasting.errors import StoreError
 from forecasting.forecaster import Forecast
-from forecasting.intervals import CENTRAL_80
+from forecasting.models.gaps import fill_gaps
+from forecasting.models.intervals import CENTRAL_80
+from forecasting.models.linear_maps import same_phase_rows
 from forecasting.query import match_series
-from forecasting.seasons import same_phase_rows
 
 DAYS = 7
 HOUR = 3600
@@ -80,7 +81,7 @@ class Scorekeeper:
     def _score(self, model: ServedModel, request: DecodedRequest, forecast: Forecast) -> None:
         manifest = model.manifest
         seen = _observe(model, request, forecast)
-        identity = ascii((manifest.name, request.options.stream, manifest.targets))
+        identity = ascii((manifest.name, request.options.stream, manifest.spec.targets))
         key = STREAM + blake3(identity.encode()).hexdigest(16)
         step_seconds = (seen.forecast_times[0] - seen.reading_times[-1]) / 1e6
         scored: Scored
@@ -88,7 +89,7 @@ class Scorekeeper:
         def change(read: Read) -> dict[str, Entry]:
             nonlocal scored
             now = self.ledger.clock()
-            stream = Stream.load(read(key), len(manifest.targets))
+            stream = Stream.load(read(key), len(manifest.spec.targets))
             scored = stream.score(seen)
             stream.remember(seen)
             # A monthly feed must outlive the week.
@@ -109,17 +110,17 @@ class Scorekeeper:
 
 
 def _observe(model: ServedModel, request: DecodedRequest, forecast: Forecast) -> Observation:
-    spec = model.manifest
+    spec = model.manifest.spec
     assert request.readings.timeline is not None and forecast.timeline is not None
     targets = spec.columns(spec.targets)
-    inputs = model.forecaster.scale(request.query.window[None])
-    repeated = inputs.windows[:, same_phase_rows(spec.window, len(forecast.points), spec.season)]
-    naive = (repeated * inputs.unit + inputs.centre)[0][:, targets]
+    filled = request.query.window[None].take(targets, axis=2)
+    fill_gaps(filled)
+    naive = filled[0, same_phase_rows(spec.window, len(forecast.points), spec.season)]
     place = {name: column for column, name in enumerate(forecast.series)}
     order = [place[name] for name in spec.targets]
     point, low, high = (part[:, order] for part in (forecast.points, *map(forecast.quantiles.__getitem__, CENTRAL_80)))
     return Observation(
-        _model_number(spec.digest),
+        _model_number(model.manifest.digest),
         request.readings.timeline.instants(),
         match_series(spec, request.readings)[0][:, targets],
         forecast.timeline.instants(),

@@ -21,7 +21,7 @@ from app.http.schemas import (
 from app.wire.fast_json import Parsed, parse_regular
 from forecasting.arrays import Units
 from forecasting.errors import InputError, TooLargeError
-from forecasting.intervals import CENTRAL_80
+from forecasting.models.intervals import CENTRAL_80
 from forecasting.query import Future, check_width, listed, make_query, split_future
 from forecasting.ranges import first_beyond, surely_within
 from forecasting.readings import Readings, ReadOptions, place_readings, read_readings

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import WORK, data_file, peer_python, remembered, train
-from forecasting.intervals import CENTRAL_80
+from forecasting.models.intervals import CENTRAL_80
 from forecasting.readings import read_readings
 from forecasting.scores import Scorer
 from model_store.store import Store
@@ -68,15 +68,15 @@ def intervals(file, manifest, daylight_only):
     """Our 80% interval beside a conformal one of constant width for each series and step, on the same forecasts."""
 
     def measure():
-        forecaster = Store(str(STORE)).open(manifest["name"], manifest["version"]).forecaster(threads=1)
-        spec = forecaster.spec
+        model = Store(str(STORE)).open(manifest["name"], manifest["version"]).model(threads=1)
+        spec = model.spec
         windows = Windows(spec, read_readings(data_file(file)))
         split = split_rows(len(windows.values), spec.window, spec.horizon, SHARES)
 
         def predictions(rows, most_series):
             for origins in windows.chunks(windows.origins(rows, most_series)):
-                batch = windows.cut(origins, rows)
-                yield batch.truth, forecaster.predict(batch.windows, batch.known, CENTRAL_80)
+                batch, truth = windows.cut(origins, rows)
+                yield truth, model.predict(batch, CENTRAL_80)
 
         errors = np.concatenate([truth - found.points for truth, found in predictions(split.validation, 200_000)])
         width = np.nanquantile(np.abs(errors), 0.8, axis=0)

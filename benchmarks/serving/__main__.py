@@ -51,12 +51,12 @@ def rival(name, model, width):
 @cache
 def network_ms(model, width, batch=1):
     """The median time of the network alone, for each window of a batch."""
-    forecaster = Store(str(store_of_width(width))).open(model).forecaster(arguments.device, threads=1)
-    windows = [forecaster.scale(np.array([table.to_numpy()] * batch)).windows for table in tables_of(width)]
+    network = Store(str(store_of_width(width))).open(model).model(arguments.device, threads=1)
+    windows = [network.scale(np.array([table.to_numpy()] * batch)).windows for table in tables_of(width)]
     times, deadline = [], time.monotonic() + 1.5
     while time.monotonic() < deadline or len(times) < 5:
         started = time.perf_counter()
-        forecaster.runtime.forecast(windows[len(times) % len(windows)], None)
+        network.runtime.forecast(windows[len(times) % len(windows)], None)
         times.append(time.perf_counter() - started)
     return 1000 * np.median(times) / batch
 

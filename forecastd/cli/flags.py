@@ -7,11 +7,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from forecasting.errors import InputError
-from forecasting.readings import Readings, ReadOptions, read_readings
-from forecasting.spec import Spec
+from forecasting.readings import ReadOptions
 
 
 def add_store(parser: ArgumentParser) -> None:
@@ -19,14 +17,8 @@ def add_store(parser: ArgumentParser) -> None:
     parser.add_argument("--store", default=default, help="a folder or s3://bucket/prefix (default: %(default)s)")
 
 
-def add_json(parser: ArgumentParser) -> None:
+def add_json(parser: Any) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
-
-
-def add_version(parser: ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME")
-    parser.add_argument("--version", help="a number or an alias (default: the alias `default`)")
-    add_store(parser)
 
 
 def add_data(parser: ArgumentParser) -> None:
@@ -50,16 +42,9 @@ def add_fields(parser: Any, model: type[BaseModel], names: Iterable[str]) -> Non
         parser.add_argument(f"--{name.replace('_', '-')}", default=SUPPRESS, help=text, **how)
 
 
-def read_data(arguments: Namespace, spec: Spec | None = None) -> Readings:
-    """With `spec`, the file is read as that model's training file was."""
-    try:
-        options = ReadOptions(**{k: v for k, v in vars(arguments).items() if k in ReadOptions.model_fields})
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(f"--{str(fault['loc'][0]).replace('_', '-')}: {fault['msg']}") from None
-    if spec is None:
-        return read_readings(arguments.data, options)
-    return read_readings(arguments.data, spec.read_options.for_later_files(options), spec.grid)
+def reading_keywords(arguments: Namespace) -> Any:
+    """Those of the flags for reading a file that were given."""
+    return {name: value for name, value in vars(arguments).items() if name in ReadOptions.model_fields}
 
 
 def comma_list(text: str) -> tuple[str, ...]:
@@ -86,10 +71,3 @@ def number(text: str) -> float:
 
 def numbers(text: str) -> list[float]:
     return [number(item) for item in comma_list(text)]
-
-
-def shares(text: str) -> tuple[float, float, float]:
-    parts = numbers(text)
-    if len(parts) != 3 or min(parts) <= 0 or abs(sum(parts) - 1) > 1e-6:
-        raise ArgumentTypeError(f"three shares above 0 that sum to 1 are required, as in 0.6,0.2,0.2; found {text!r}")
-    return parts[0], parts[1], parts[2]

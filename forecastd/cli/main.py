@@ -5,7 +5,7 @@ import os
 import sys
 from importlib import import_module
 
-from forecasting.errors import ForecastdError
+from forecastd.imports import HiddenPackageError, check_not_hidden
 
 # Each is a module here with `configure` and `run`, imported only when chosen so that --help is instant.
 COMMANDS = {
@@ -21,14 +21,26 @@ COMMANDS = {
     "copy": "publish a version in another store",
     "serve": "answer forecasts over HTTP",
 }
+SERVING = (["serve"], ["demo"])
 EXTRAS = dict.fromkeys(("torch", "torchcde", "torchdiffeq", "onnx", "onnxscript"), "train") | {"matplotlib": "plot"}
 
 
 def main(argv: list[str] | None = None) -> int:
     # numpy's products here are small; its idle threads would only take cores from the networks.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    words = sys.argv[1:] if argv is None else argv
     try:
-        arguments = _parse(sys.argv[1:] if argv is None else argv)
+        check_not_hidden("forecasting", "model_store", "training", *(["app"] if words[:1] in SERVING else []))
+    except HiddenPackageError as error:
+        return _fail(str(error))
+    return _run(words)
+
+
+def _run(words: list[str]) -> int:
+    from forecasting.errors import ForecastdError
+
+    try:
+        arguments = _parse(words)
         arguments.run(arguments)
         sys.stdout.flush()
     except ForecastdError as error:

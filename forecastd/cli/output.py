@@ -12,7 +12,7 @@ from training.evaluate.backtest import error_measure
 from training.options import TrainOptions
 
 STEPS_SHOWN = (1, 3, 6, 12, 24)
-KEYWORDS = {*ReadOptions.model_fields, *TrainOptions.__annotations__, "model", "from_", "set", "store", "every"}
+KEYWORDS = {*ReadOptions.model_fields, *TrainOptions.model_fields, "from_", "store", "every", "quantiles"}
 
 
 def with_flags(text: str) -> str:
@@ -45,33 +45,45 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def print_backtest(backtest: dict[str, Scores], architecture: str) -> None:
-    model = backtest["model"]
-    horizon = len(model.rse)
+def print_backtest(backtest: dict[str, Scores], architectures: dict[str, str]) -> None:
+    """`architectures` has the entries that are versions. The others are baselines."""
+    horizon = len(backtest["naive"].rse)
     steps = sorted({*(step for step in STEPS_SHOWN if step < horizon), horizon})
-    labels = {name: name.replace("_", " ") for name in backtest} | {"model": f"{architecture} (this model)"}
+    labels = {name: name.replace("_", " ") for name in backtest}
+    labels |= {name: f"{kind} ({name.replace('model', 'this model')})" for name, kind in architectures.items()}
+    means = {"mean RSE": "rse", "CORR": "corr", "MAE": "mae", "WAPE": "wape", "MASE": "mase", "SQL": "sql"}
     print_table(
-        ["", *(f"RSE step {step}" for step in steps), "mean RSE", "CORR", "MAE"],
+        ["", f"RSE step {steps[0]}", *map(str, steps[1:]), *means],
         [
-            [labels[name], *(scores.rse[step - 1] for step in steps), *map(scores.overall, ("rse", "corr", "mae"))]
+            [labels[name], *(scores.rse[step - 1] for step in steps), *map(scores.overall, means.values())]
             for name, scores in backtest.items()
         ],
     )
-    if (coverage := model.overall("coverage")) is not None:
-        print(f"\nThe 80% interval covered {coverage:.1%} of readings; pinball loss {_cell(model.overall('pinball'))}.")
-    measure = error_measure(*backtest.values())
-    errors = {name: error for name, scores in backtest.items() if (error := scores.overall(measure)) is not None}
-    own = errors.pop("model", None)
-    errors.pop(architecture.replace("-", "_"), None)
-    if own is not None and errors:
-        best = min(errors, key=errors.__getitem__)
-        figures = f"mean {measure.upper()} {_cell(own)} against {_cell(errors[best])}"
-        if own > errors[best] * 1.0001:
-            print(f"A baseline wins: {labels[best]} is better than this model ({figures}).")
-        elif own >= errors[best] * 0.9999:
-            print(f"This model is level with the best baseline, {labels[best]} ({figures}).")
-        else:
-            print(f"This model beats the best baseline, {labels[best]}, by {1 - own / errors[best]:.1%} ({figures}).")
+    baselines = {name: scores for name, scores in backtest.items() if name not in architectures}
+    for name, architecture in architectures.items():
+        print(f"\n{name}:" if len(architectures) > 1 else "")
+        scores = backtest[name]
+        if (coverage := scores.overall("coverage")) is not None:
+            print(
+                f"The 80% interval covered {coverage:.1%} of readings; pinball loss {_cell(scores.overall('pinball'))}."
+            )
+        others = {labels[key]: entry for key, entry in baselines.items() if key != architecture.replace("-", "_")}
+        _print_verdict(scores, others)
+
+
+def _print_verdict(model: Scores, baselines: dict[str, Scores]) -> None:
+    measure = error_measure(model, *baselines.values())
+    errors = {name: error for name, scores in baselines.items() if (error := scores.overall(measure)) is not None}
+    if (own := model.overall(measure)) is None or not errors:
+        return
+    best = min(errors, key=errors.__getitem__)
+    figures = f"mean {measure.upper()} {_cell(own)} against {_cell(errors[best])}"
+    if own > errors[best] * 1.0001:
+        print(f"A baseline wins: {best} is better than this model ({figures}).")
+    elif own >= errors[best] * 0.9999:
+        print(f"This model is level with the best baseline, {best} ({figures}).")
+    else:
+        print(f"This model beats the best baseline, {best}, by {1 - own / errors[best]:.1%} ({figures}).")
 
 
 def _cell(value: object) -> str:

@@ -51,12 +51,12 @@ def plot_forecast(path: Path, title: str, spec: Spec, query: Query, forecast: Fo
     figure.savefig(path, dpi=120)
 
 
-def plot_backtest(path: Path, title: str, backtest: dict[str, Scores]) -> None:
+def plot_backtest(path: Path, title: str, backtest: dict[str, Scores], models: list[str]) -> None:
     figure = Figure(figsize=(10, 4), layout="constrained")
     for panel, metric in zip(figure.subplots(1, 2), ("rse", "mae"), strict=True):
         for name, scores in backtest.items():
             errors = np.array(getattr(scores, metric), float)
-            width = 2.5 if name == "model" else 1
+            width = 2.5 if name in models else 1
             panel.plot(np.arange(len(errors)) + 1, errors, ".-", linewidth=width, label=name.replace("_", " "))
         panel.set(xlabel="steps ahead", ylabel=metric.upper(), ylim=(0, None))
         panel.xaxis.set_major_locator(MaxNLocator(integer=True))

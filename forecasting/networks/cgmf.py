@@ -1,14 +1,64 @@
 """CGMF: Wang, Zhou, Trajcevski, Zhang and Zhong, "Learning Dynamic Temporal Relations with Continuous Graph
-for Multivariate Time Series Forecasting", 2023. The MLP that ends it is in `frame.py`.
+for Multivariate Time Series Forecasting", 2023.
 """
 
 import torch
 from torch import Tensor, nn
 
 from forecasting.networks.graph import DynamicGraph, graph_ode
+from forecasting.networks.head import Head
+from forecasting.networks.network import Network
+from forecasting.networks.output import Output
 from forecasting.networks.patches import PatchConvolution
+from forecasting.networks.preparation import Preparation
 from forecasting.networks.solvers import solve_cde, spline_slopes
+from forecasting.settings import CGMFSettings
 from forecasting.spec import Spec
+
+
+class CGMF(Network):
+    def __init__(self, spec: Spec) -> None:
+        super().__init__()
+        settings, series = spec.settings_as(CGMFSettings), len(spec.series)
+        scales, channels = [settings.patches // coarser for coarser in (1, 2, 4)], settings.channels
+        self.preparation = Preparation(spec)
+        self.encoder = Encoder(spec.window, scales, channels)
+        # A lone series has one node at the coarsest scale, and so no graph there.
+        self.graphs = nn.ModuleList(
+            DynamicGraph(channels, patches * series, settings.neighbours)
+            for patches in scales
+            if settings.graph_ode and patches * series > 1
+        )
+        self.fusion = CrossScaleFusion(scales, channels) if settings.cde_fusion else None
+        patches_read = sum(scales) + sum(scales[: len(self.graphs)]) + scales[0] * settings.cde_fusion
+        self.head = Head(patches_read * channels + self.preparation.details, spec)
+        self.output = Output(spec)
+
+    def forward(self, window: Tensor, known: Tensor | None = None) -> tuple[Tensor, ...]:
+        """The forecast, then each scale's neighbours and their weights."""
+        inputs = self.preparation(window, known)
+
+        # 1. The encoder embeds each series at several time scales.
+        embeddings = self.encoder(inputs.normalised)
+        features, links = [inputs.details, *(embedding.flatten(2) for embedding in embeddings)], []
+
+        for scale, dynamic_graph in enumerate(self.graphs):
+            # 2. The dynamic temporal graph has a node for each patch of each series.
+            nodes = embeddings[scale].flatten(1, 2).float()
+            graph = dynamic_graph(nodes)
+            links += graph
+            # 3. The graph ODE (equation 1). It grows a state by about e, which is taken off again for the MLP.
+            embeddings[scale] = graph_ode(graph, nodes).view_as(embeddings[scale])
+            features.append(embeddings[scale].flatten(2) * (1 / torch.e))
+
+        # 4. Cross-scale fusion (equation 2).
+        if self.fusion is not None:
+            evolved = self.fusion([embedding.flatten(0, 1).float() for embedding in embeddings])
+            features.append(evolved.unflatten(0, (-1, window.shape[2])))
+
+        # 5. The MLP over the embeddings and the evolved states.
+        hidden = self.head(features, inputs)
+        return self.output(hidden, inputs), *links
 
 
 class Encoder(nn.Module):
@@ -18,8 +68,8 @@ class Encoder(nn.Module):
         super().__init__()
         self.convolutions = nn.ModuleList(PatchConvolution(window, patches, channels) for patches in scales)
 
-    def forward(self, shapes: Tensor) -> list[Tensor]:
-        return [convolution(shapes) for convolution in self.convolutions]
+    def forward(self, normalised: Tensor) -> list[Tensor]:
+        return [convolution(normalised) for convolution in self.convolutions]
 
 
 class CrossScaleFusion(nn.Module):
@@ -46,36 +96,3 @@ class CrossScaleFusion(nn.Module):
             return self.field(torch.cat([state, *present], 1)).tanh() * slope
 
         return torch.cat(solve_cde(product, list(slopes.unbind()), path[0]), 1)
-
-
-class CGMF(nn.Module):
-    def __init__(self, spec: Spec, details: int) -> None:
-        super().__init__()
-        settings, series = spec.settings, len(spec.series)
-        scales, channels = [settings.patches // coarser for coarser in (1, 2, 4)], settings.channels
-        self.encoder = Encoder(spec.window, scales, channels)
-        # A lone series has one node at the coarsest scale, and so no graph there.
-        self.graphs = nn.ModuleList(
-            DynamicGraph(channels, patches * series, settings.neighbours)
-            for patches in scales
-            if settings.graph_ode and patches * series > 1
-        )
-        self.fusion = CrossScaleFusion(scales, channels) if settings.cde_fusion else None
-        blocks = sum(scales) + sum(scales[: len(self.graphs)]) + scales[0] * settings.cde_fusion
-        self.size = blocks * channels + details
-
-    def forward(self, shapes: Tensor, details: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """`[B, N, W]` and `[B, N, details]` to `[B, N, size]`, with each scale's neighbours and their weights."""
-        embeddings = self.encoder(shapes)
-        features, links = [details, *(scale.flatten(2) for scale in embeddings)], []
-        for place, build_graph in enumerate(self.graphs):
-            nodes = embeddings[place].flatten(1, 2).float()
-            graph = build_graph(nodes)
-            embeddings[place] = graph_ode(graph, nodes).view_as(embeddings[place])
-            # Both are given to the head: the series as it is, and what its neighbours changed.
-            features.append(embeddings[place].flatten(2) * (1 / torch.e))
-            links += graph
-        if self.fusion is not None:
-            evolved = self.fusion([scale.flatten(0, 1).float() for scale in embeddings])
-            features.append(evolved.unflatten(0, (-1, shapes.shape[1])))
-        return torch.cat([feature.to(details.dtype) for feature in features], 2), links

@@ -14,9 +14,9 @@ class TypicalCycle(nn.Module):
         self.cycle, self.rows = cycle, window // cycle * cycle
         self.repeat = nn.Buffer(torch.eye(cycle)[:, torch.arange(horizon) % cycle], persistent=False)
 
-    def forward(self, shapes: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, normalised: Tensor) -> tuple[Tensor, Tensor]:
         """`[B, N, W]` to the cycle `[B, N, cycle]` and its continuation `[B, N, H]`."""
-        cycles = shapes[..., -self.rows :].unflatten(2, (-1, self.cycle))
+        cycles = normalised[..., -self.rows :].unflatten(2, (-1, self.cycle))
         typical = cycles.mean(2, keepdim=True)
         for _ in range(REWEIGHTINGS):
             weights = 1 / ((cycles - typical).abs() + 0.1)

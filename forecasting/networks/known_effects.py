@@ -9,19 +9,14 @@ HIDDEN, FACTORS = 64, 16
 class KnownEffects(nn.Module):
     """Each row's known inputs give a few factors, and each series responds to them in its own way."""
 
-    def __init__(self, features: int, series: int, width: int) -> None:
+    def __init__(self, features: int, series: int) -> None:
         super().__init__()
         self.direct = nn.Linear(features, FACTORS, bias=False)
         self.joint = nn.Sequential(nn.Linear(features, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, FACTORS))
         self.shared_response = nn.Parameter(torch.zeros(FACTORS))
         self.own_response = nn.Parameter(torch.zeros(series, FACTORS))
-        self.output_response = nn.Parameter(torch.zeros(width, FACTORS))
 
     def forward(self, known: Tensor) -> tuple[Tensor, Tensor]:
         """`[B, W + H, features]` to the factors `[B, FACTORS, W + H]` and their effects `[B, N, W + H]`."""
         factors = (self.direct(known) + self.joint(known)).transpose(1, 2)
         return factors, (self.shared_response + self.own_response) @ factors
-
-    def in_context(self, hidden: Tensor, factors: Tensor) -> Tensor:
-        """The part of the coming effect that depends on the state of the series, `[B, N, H]`."""
-        return hidden @ self.output_response @ factors

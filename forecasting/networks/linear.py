@@ -3,11 +3,13 @@
 import torch
 from torch import Tensor, nn
 
+from forecasting.models.linear_maps import repeat_map
+from forecasting.settings import VARSettings
 from forecasting.spec import Spec
 
 
 class SharedLinear(nn.Module):
-    """One map from a series' own window to its next steps: ridge, and with fixed weights the naive rules."""
+    """One map from a series' own window to its next steps."""
 
     def __init__(self, spec: Spec) -> None:
         super().__init__()
@@ -17,12 +19,28 @@ class SharedLinear(nn.Module):
         return (self.map[:-1].T @ window + self.map[-1][:, None],)
 
 
+class Ridge(SharedLinear):
+    """The map is the least-squares one, with a penalty."""
+
+
+class SeasonalNaive(SharedLinear):
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        self.map.data = torch.from_numpy(repeat_map(spec.window, spec.horizon, spec.season))
+
+
+class Naive(SharedLinear):
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        self.map.data = torch.from_numpy(repeat_map(spec.window, spec.horizon, 1))
+
+
 class VectorAutoregression(nn.Module):
     """The next row from the last rows of all series, fed back in for each further step."""
 
     def __init__(self, spec: Spec) -> None:
         super().__init__()
-        self.lags, self.horizon, series = spec.settings.lags, spec.horizon, len(spec.series)
+        self.lags, self.horizon, series = spec.settings_as(VARSettings).lags, spec.horizon, len(spec.series)
         self.map = nn.Parameter(torch.zeros(self.lags * series + 1, series))
 
     def forward(self, window: Tensor) -> tuple[Tensor]:

@@ -12,8 +12,8 @@ class PatchConvolution(nn.Module):
         # The layers that follow have biases, and one here would cost a fifth of a DSANet forecast.
         self.kernels = nn.Linear((window + self.padding) // patches, channels, bias=False)
 
-    def forward(self, shapes: Tensor) -> Tensor:
+    def forward(self, normalised: Tensor) -> Tensor:
         """`[B, N, W]` to `[B, N, patches, C]`. Padding goes before the oldest row."""
         if self.padding:
-            shapes = nn.functional.pad(shapes, (self.padding, 0))
-        return self.kernels(shapes.unflatten(2, (self.patches, -1)))
+            normalised = nn.functional.pad(normalised, (self.padding, 0))
+        return self.kernels(normalised.unflatten(2, (self.patches, -1)))

@@ -28,11 +28,11 @@ class RecentChanges(nn.Module):
         self.mixes = nn.Parameter(0.01 * torch.randn(series if narrow else RANK, MIXES * series))
         self.size = len(own) + MIXES * len(shared)
 
-    def forward(self, shapes: Tensor) -> Tensor:
+    def forward(self, normalised: Tensor) -> Tensor:
         """`[B, N, W]` to `[B, N, size]`."""
-        shared = (shapes @ self.shared).transpose(1, 2).flatten(0, 1)
-        mixed = (self.gather(shared) @ self.mixes).view(shapes.shape[0], -1, shapes.shape[1])
-        return torch.cat([shapes @ self.own, mixed.transpose(1, 2)], 2)
+        shared = (normalised @ self.shared).transpose(1, 2).flatten(0, 1)
+        mixed = (self.gather(shared) @ self.mixes).view(normalised.shape[0], -1, normalised.shape[1])
+        return torch.cat([normalised @ self.own, mixed.transpose(1, 2)], 2)
 
 
 def _change(window: int, span: int, back: int = 0) -> Tensor:

@@ -19,6 +19,11 @@ def write_csv(header: Sequence[str], rows: Iterable[Sequence[str | float | None]
     return text.getvalue()
 
 
+def escape(text: str) -> str:
+    # A bare carriage return is not quoted by `csv`, and would start a new row.
+    return ("'" + text if _FORMULA.match(text) else text).replace("\r", "\n")
+
+
 def unescape(text: str) -> str:
     """The text that `write_csv` was given."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
@@ -26,6 +31,5 @@ def unescape(text: str) -> str:
 
 def _cell(value: str | float | None) -> str:
     if isinstance(value, str):
-        # A bare carriage return is not quoted by `csv`, and would start a new row.
-        return ("'" + value if _FORMULA.match(value) else value).replace("\r", "\n")
+        return escape(value)
     return "" if value is None or math.isnan(value) else str(value)

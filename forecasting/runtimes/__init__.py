@@ -28,6 +28,8 @@ class Runtime(Protocol):
 
 
 def choose_device(wanted: str) -> Device:
+    if wanted not in ("auto", "cpu", "cuda"):
+        raise InputError(f"`device` must be auto, cpu or cuda; found {wanted!r}")
     if wanted == "cpu":
         return "cpu"
     if _driver_sees_a_gpu() and find_spec("torch") and _torch_module().has_cuda():

@@ -6,7 +6,8 @@ import torch
 from numpy.typing import NDArray
 
 from forecasting.arrays import Scaled, Tensors
-from forecasting.networks import build_network, load_weights
+from forecasting.networks import build_network
+from forecasting.networks.weights import load_weights
 from forecasting.spec import Spec
 
 

@@ -5,7 +5,7 @@ from tests.processes import FORECASTD, Process, free_port
 
 
 def test_the_demo_trains_serves_beside_another_app_py_and_prints_a_line_that_works(tmp_path):
-    for module in ("app", "cli"):
+    for module in ("app", "forecastd"):
         (tmp_path / f"{module}.py").write_text("raise SystemExit('the wrong module was imported')")
     port = free_port()
     with Process([FORECASTD, "demo", "--port", port, "--workers", 2], port, cwd=tmp_path) as demo:

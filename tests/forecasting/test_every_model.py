@@ -8,18 +8,16 @@ import numpy as np
 import onnx
 import pytest
 
-from forecasting.forecaster import Forecaster
+from forecasting.architectures import ARCHITECTURES
 from forecasting.query import make_query
-from forecasting.runtimes.torch_runtime import TorchRuntime
-from forecasting.settings import ARCHITECTURES
-from tests.models import HORIZON, WINDOW, forecast_of, readings_of, waves
+from tests.models import HORIZON, WINDOW, forecast_of, in_torch, readings_of, waves
 
 NAMES = [*ARCHITECTURES, "cgmf-known", "dsanet-known"]
 LEVELS = (0.1, 0.9)
 pytestmark = pytest.mark.parametrize("name", NAMES)
 
 
-def wishes(spec):
+def asking(spec):
     return {"future": {name: [20.0] * HORIZON for name in spec.known}, "levels": LEVELS}
 
 
@@ -29,7 +27,7 @@ def varied_queries(spec):
     gapped[[0, 5, 6, -1], [0, 1, 1, 2]] = np.nan
     constants = [np.zeros((WINDOW, 3)), np.full((WINDOW, 3), 7.0), np.tile(spec.scaling.mean, (WINDOW, 1))]
     windows = [*(values[start : start + WINDOW] for start in range(0, 150, 17)), gapped, *constants]
-    return [make_query(spec, readings_of(window), **wishes(spec)) for window in windows]
+    return [make_query(spec, readings_of(window), **asking(spec)) for window in windows]
 
 
 def in_deviations(forecaster, queries):
@@ -38,15 +36,10 @@ def in_deviations(forecaster, queries):
     return np.array([[f.points, *f.quantiles.values()] for f in forecaster.forecast(queries)]) / scale
 
 
-def in_torch(version, device):
-    runtime = TorchRuntime.from_weights(version.manifest, version.weights["network"], device)
-    return Forecaster(version.manifest, runtime, version.weights)
-
-
 @pytest.mark.parametrize("runtime", ["onnx", "torch", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_a_window_has_one_forecast_twice_alone_in_any_batch_and_in_any_runtime(zoo, name, runtime):
     version = zoo.open(name)
-    queries = varied_queries(version.manifest)
+    queries = varied_queries(version.manifest.spec)
     expected = in_deviations(version.forecaster(), queries)
     forecaster = (
         in_torch(version, "cpu") if runtime == "torch" else version.forecaster({"onnx": "cpu"}.get(runtime, runtime))
@@ -67,12 +60,12 @@ import json, sys
 from model_store.store import Store
 from tests.models import forecast_of, waves
 forecaster = Store({str(zoo_path)!r}).open({name!r}).forecaster()
-print(json.dumps(forecast_of(forecaster, waves(50), **{wishes(zoo.open(name).manifest)!r}).points.tolist()))
+print(json.dumps(forecast_of(forecaster, waves(50), **{asking(zoo.open(name).manifest.spec)!r}).points.tolist()))
 assert "torch" not in sys.modules
 """
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
     forecaster = zoo.open(name).forecaster()
-    assert json.loads(printed) == forecast_of(forecaster, waves(50), **wishes(forecaster.spec)).points.tolist()
+    assert json.loads(printed) == forecast_of(forecaster, waves(50), **asking(forecaster.spec)).points.tolist()
 
 
 def test_the_onnx_file_keeps_its_contract_and_names_no_path(zoo, name):
@@ -92,6 +85,6 @@ def test_the_onnx_file_keeps_its_contract_and_names_no_path(zoo, name):
 def test_quantiles_never_cross_and_cover_about_what_they_say(zoo, name):
     forecaster = zoo.open(name).forecaster()
     levels = {"levels": [0.01, 0.015, 0.1, 0.333, 0.5, 0.9, 0.99]}
-    quantiles = forecast_of(forecaster, waves(60, seed=2), **wishes(forecaster.spec) | levels).quantiles
+    quantiles = forecast_of(forecaster, waves(60, seed=2), **asking(forecaster.spec) | levels).quantiles
     assert (np.diff(list(quantiles.values()), axis=0) >= 0).all()
-    assert 0.7 < forecaster.spec.backtest["model"].overall("coverage") < 0.9
+    assert 0.7 < zoo.open(name).manifest.backtest["model"].overall("coverage") < 0.9

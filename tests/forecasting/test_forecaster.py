@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from forecasting.architectures import NETWORKS
 from forecasting.cores import usable_cores
 from forecasting.errors import InputError
-from forecasting.known import find_holidays, time_features
+from forecasting.models.known import find_holidays, time_features
 from forecasting.query import make_query
-from forecasting.settings import NETWORKS
 from model_store.store import Store
 from tests.models import HORIZON, WINDOW, forecast_of, readings_of, train_tiny, waves
 
@@ -35,6 +35,7 @@ def awkward_values(rows=1200):
 def awkward(tmp_path_factory):
     store = Store(str(tmp_path_factory.mktemp("awkward")))
     train_tiny(store, "dsanet", readings_of(awkward_values(), AWKWARD), bounds={"capped": (1.0, 2.0)}, max_steps=60)
+    assert all(np.isfinite(s.rse + s.corr).all() for s in store.open("dsanet").manifest.backtest.values())
     return store.open("dsanet").forecaster()
 
 
@@ -52,7 +53,6 @@ def test_awkward_series_all_work(awkward):
     assert np.isnan(found["early"]).all()
     for name, tolerance in (("billion", 0.04), ("late", 7), ("absent", 8)):
         np.testing.assert_allclose(found[name][0], values[-HORIZON:, AWKWARD.index(name)], atol=tolerance, rtol=0)
-    assert all(np.isfinite(scores.rse + scores.corr).all() for scores in awkward.spec.backtest.values())
 
 
 def test_bounds_hold_for_points_and_quantiles_and_leave_other_series_alone(awkward):
@@ -125,7 +125,7 @@ def test_known_values_and_the_calendar_move_the_forecast_of_the_targets(zoo, nam
 def test_holidays_mark_their_day_and_the_days_around_it(zoo):
     days = np.arange("2031-06-28", "2031-07-10", dtype="datetime64[D]").astype("datetime64[us]")
     holidays = find_holidays("US", days)
-    spec = zoo.open("ridge").manifest.model_copy(update={"holidays": holidays})
+    spec = zoo.open("ridge").manifest.spec.model_copy(update={"holidays": holidays})
     today, coming, been = np.split(time_features(spec, days)[:, -3 * (1 + len(holidays.names)) :], 3, axis=1)
     column = 1 + holidays.names.index("Independence Day")
     assert today[:, column].nonzero()[0].tolist() == [6]

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from forecasting.gaps import fill_gaps
+from forecasting.models.gaps import fill_gaps
 
 
 @given(

@@ -1,6 +1,5 @@
 """The named parts of each network, and the solvers against closed forms."""
 
-import numpy as np
 import pytest
 import torch
 import torchcde
@@ -10,6 +9,7 @@ from forecasting.networks.cgmf import CrossScaleFusion, Encoder
 from forecasting.networks.cycles import TypicalCycle
 from forecasting.networks.dsanet import GlobalConvolution, LocalConvolution, SeriesAttention
 from forecasting.networks.recent import RecentChanges
+from forecasting.networks.weights import load_weights, weights_of
 from tests.models import readings_of, tiny_options, waves
 from training.plan.planning import plan_new
 
@@ -26,10 +26,10 @@ def dense(sparse):
 
 
 def test_the_encoder_gives_each_patch_of_each_scale_its_own_embedding():
-    encoder, shapes = Encoder(32, [4, 2, 1], 5), torch.randn(2, 3, 32)
-    moved = shapes.clone()
+    encoder, windows = Encoder(32, [4, 2, 1], 5), torch.randn(2, 3, 32)
+    moved = windows.clone()
     moved[:, 1, 9] += 1
-    changed = [(a != b).any(3)[0].nonzero().tolist() for a, b in zip(encoder(shapes), encoder(moved), strict=True)]
+    changed = [(a != b).any(3)[0].nonzero().tolist() for a, b in zip(encoder(windows), encoder(moved), strict=True)]
     assert changed == [[[1, 1]], [[1, 0]], [[1, 0]]]
 
 
@@ -90,10 +90,10 @@ def test_the_fusion_reads_every_scale_and_starts_from_a_backward_pass():
 
 
 def test_the_global_convolution_sees_where_a_shape_is_and_the_local_one_does_not():
-    shapes, details = torch.randn(1, 2, 32), torch.randn(1, 2, 3)
+    windows, details = torch.randn(1, 2, 32), torch.randn(1, 2, 3)
     whole, local = GlobalConvolution(32, 6), LocalConvolution(32, 6, 3)
-    assert not torch.allclose(whole(shapes, details), whole(shapes.roll(8, 2), details))
-    torch.testing.assert_close(local(shapes, details), local(shapes.roll(8, 2), details))
+    assert not torch.allclose(whole(windows), whole(windows.roll(8, 2)))
+    torch.testing.assert_close(local(windows, details), local(windows.roll(8, 2), details))
 
 
 def test_attention_runs_across_series_and_not_across_the_batch():
@@ -111,26 +111,55 @@ def test_mixes_grow_with_the_series_and_not_with_their_square():
 
 def test_the_typical_cycle_all_but_ignores_one_holiday():
     week = torch.tensor([1.0, 1, 1, 1, 1, -2, -2])
-    shapes = week.repeat(8)[None, None].clone()
-    shapes[..., 21] = -2
-    torch.testing.assert_close(TypicalCycle(56, 9, 7)(shapes)[1][0, 0], week.repeat(2)[:9], atol=0.03, rtol=0)
+    windows = week.repeat(8)[None, None].clone()
+    windows[..., 21] = -2
+    torch.testing.assert_close(TypicalCycle(56, 9, 7)(windows)[1][0, 0], week.repeat(2)[:9], atol=0.03, rtol=0)
 
 
-SWITCHES = ["ar", "recent_changes", "series_embedding", "common_pattern"]
+# Each switch, and how the names of the weights that it removes begin.
+SHARED_PARTS = {
+    "ar": "output.ar",
+    "recent_changes": "preparation.recent.",
+    "series_embedding": "preparation.embedding",
+    "common_pattern": "head.common.",
+}
+PARTS = {
+    "cgmf": SHARED_PARTS | {"graph_ode": "graphs.", "cde_fusion": "fusion."},
+    "dsanet": SHARED_PARTS | {"global_branch": "global_branch.", "local_branch": "local_branch."},
+}
+every_switch = pytest.mark.parametrize(("architecture", "switch"), [(a, s) for a in PARTS for s in PARTS[a]])
 
 
-@pytest.mark.parametrize(
-    ("architecture", "switch"),
-    [("cgmf", name) for name in (*SWITCHES, "graph_ode", "cde_fusion")]
-    + [("dsanet", name) for name in (*SWITCHES, "global_branch", "local_branch")],
-)
-@pytest.mark.parametrize(("series", "window"), [(3, 30), (1, 2)])
-def test_any_part_can_be_switched_off_and_leaves_no_idle_weights(architecture, switch, series, window):
-    options = tiny_options(architecture, window=window, settings={switch: "false"})
-    readings = readings_of(waves(200)[:, :series], "abc"[:series])
-    network = build_network(plan_new(readings, options, None).spec)
-    forecast = network(torch.randn(2, window, series))[0]
-    forecast.sum().backward()
-    assert forecast.shape == (2, 4, series)
-    assert np.isfinite(forecast.detach().numpy()).all()
-    assert [name for name, p in network.named_parameters() if p.requires_grad and p.grad is None] == []
+def network_of(architecture, series, window, **settings):
+    options = tiny_options(architecture, window=window, settings=settings)
+    return build_network(plan_new(readings_of(waves(200)[:, :series], "abc"[:series]), options, None).spec)
+
+
+def gradient_sizes(network, window):
+    """By the name of each weight that is learned. The last layers start at zero, which would hide all the others."""
+    learned = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
+    for weight in learned.values():
+        torch.nn.init.normal_(weight, std=0.2)
+    network(window)[0].square().sum().backward()
+    return {name: weight.grad.abs().max().item() for name, weight in learned.items()}
+
+
+@every_switch
+def test_a_switch_removes_its_part_alone_and_every_weight_left_moves_the_forecast(architecture, switch):
+    window = torch.randn(8, 30, 3)
+    whole = gradient_sizes(network_of(architecture, 3, 30), window)
+    without = gradient_sizes(network_of(architecture, 3, 30, **{switch: "false"}), window)
+    part = {name for name in whole if name.startswith(PARTS[architecture][switch])}
+    assert part
+    assert without.keys() == whole.keys() - part
+    assert [name for sizes in (whole, without) for name, size in sizes.items() if not size > 0] == []
+
+
+@every_switch
+def test_any_part_can_be_off_for_the_smallest_window_and_its_weights_can_be_stored(architecture, switch):
+    first, second = (network_of(architecture, 1, 2, **{switch: "false"}).eval() for _ in range(2))
+    window = torch.randn(2, 2, 1)
+    gradient_sizes(first, window)
+    forecast = first(window)[0]
+    assert forecast.shape == (2, 4, 1)
+    torch.testing.assert_close(load_weights(second, weights_of(first))(window)[0], forecast)

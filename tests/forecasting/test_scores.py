@@ -32,4 +32,5 @@ def test_scores_equal_their_definitions_with_gaps_a_constant_series_and_a_large_
 def test_what_cannot_be_scored_is_null():
     scorer = Scorer(2, np.zeros(1))
     scorer.add(np.array([[[3.0], [np.nan]]] * 2), np.ones((2, 2, 1)))
-    assert scorer.scores().model_dump(exclude_none=True) == {"rse": [None] * 2, "corr": [None] * 2, "mae": [2.0, None]}
+    unscored = {name: [None] * 2 for name in ("rse", "corr", "mase")}
+    assert scorer.scores().model_dump(exclude_none=True) == unscored | {"mae": [2.0, None], "wape": [2 / 3, None]}

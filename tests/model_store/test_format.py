@@ -6,11 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from forecasting.forecaster import Forecaster
-from forecasting.runtimes.torch_runtime import TorchRuntime
-from forecasting.settings import ARCHITECTURES
+from forecasting.architectures import ARCHITECTURES
 from model_store.store import Store
-from tests.models import forecast_of
+from tests.models import forecast_of, in_torch
 
 FOLDER = Path(__file__).with_name("format-1")
 RECORDED = json.loads((FOLDER / "expected.json").read_text())
@@ -20,9 +18,8 @@ RECORDED = json.loads((FOLDER / "expected.json").read_text())
 def test_format_1_opens_and_gives_its_recorded_forecast_in_both_runtimes(name):
     version = Store(str(FOLDER)).open(name)
     manifest = version.manifest
-    in_torch = TorchRuntime.from_weights(manifest, version.weights["network"], "cpu")
-    for forecaster in (version.forecaster(), Forecaster(manifest, in_torch, version.weights)):
-        future = dict.fromkeys(manifest.known, RECORDED["future"])
+    for forecaster in (version.forecaster(), in_torch(version)):
+        future = dict.fromkeys(manifest.spec.known, RECORDED["future"])
         forecast = forecast_of(forecaster, np.array(RECORDED["window"], float), future=future, levels=(0.1, 0.9))
         np.testing.assert_allclose([forecast.points, *forecast.quantiles.values()], RECORDED[name], atol=4e-4)
     assert manifest.format == 1

@@ -112,7 +112,7 @@ def test_a_trainer_killed_before_any_of_its_writes_leaves_the_store_whole(zoo, z
     store.promote("m", copy_version(zoo, "naive", store))
     assert [code for code, _ in publishers(zoo_path, store_path, "01234")] == [-signal.SIGKILL] * 5
     versions = store.catalog("m").versions
-    assert [store.open("m", number).manifest.architecture for number in versions] == ["naive", "dsanet"]
+    assert [store.open("m", number).manifest.spec.architecture for number in versions] == ["naive", "dsanet"]
     assert store.catalog("m").default == 1
     assert copy_version(zoo, "naive", store) == 6
 

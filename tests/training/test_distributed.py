@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import torch
 
-from tests.models import TINY, csv_of, waves
+from tests.models import csv_of, tiny_settings, waves
 from tests.processes import FORECASTD, clean_environment, free_port
 
 GRADIENTS = """
@@ -51,7 +51,7 @@ def loopback():
 
 def training(tmp_path, *flags):
     (tmp_path / "data.csv").write_text(csv_of(waves()))
-    sizes = [word for key, value in TINY.items() for word in ("--set", f"{key}={value}")]
+    sizes = [word for key, value in tiny_settings("dsanet").items() for word in ("--set", f"{key}={value}")]
     return torchrun(FORECASTD, "train", tmp_path / "data.csv", "--store", tmp_path / "store", *sizes, *flags)
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
+from forecasting.architectures import NETWORKS
 from forecasting.errors import InputError, TrainingError
-from forecasting.networks import weights_of
-from forecasting.settings import NETWORKS
+from forecasting.networks.weights import weights_of
 from tests.models import fit_tiny, readings_of, tiny_options, train_tiny, waves
 from training.fit import export
 from training.fit.blending import choose_shares
@@ -43,16 +43,19 @@ def test_no_reading_after_the_window_can_move_a_forecast(zoo, name):
     altered[100:, 1:] += 1000
 
     def forecast(table):
-        batch = Windows(forecaster.spec, readings_of(table)).cut(origin, range(200))
-        return forecaster.predict(batch.windows, batch.known, (0.1, 0.9))[:2]
+        batch, _ = Windows(forecaster.spec, readings_of(table)).cut(origin, range(200))
+        return forecaster.model.predict(batch, (0.1, 0.9))[:2]
 
     np.testing.assert_equal(forecast(values), forecast(altered))
 
 
-def test_noise_stops_training_early_and_costs_nothing_against_the_baselines():
-    noise = np.random.default_rng(0).normal(size=(600, 3))
-    fitted, _, _ = fit_tiny("dsanet", readings_of(noise), max_steps=1500)
-    assert (fitted.stopped_by, fitted.steps < 1500) == ("validation", True)
+def test_noise_stops_training_early_and_costs_nothing_against_the_baselines(store):
+    noise = np.random.default_rng(0).normal(size=(1500, 3))
+    manifest = train_tiny(store, "dsanet", readings_of(noise), max_steps=1500).version.manifest
+    assert (manifest.fit.stopped_by, manifest.fit.steps < 1500) == ("validation", True)
+    errors = {name: scores.overall("rse") for name, scores in manifest.backtest.items()}
+    assert errors.pop("model") < 1.02 * min(errors.values())
+    assert np.sum(list(manifest.blend.values()), axis=0) == pytest.approx([1] * 4)
 
 
 @pytest.mark.parametrize(("second_error", "kept"), [(0.7, 1), (0.9, 0)])
@@ -122,10 +125,10 @@ def test_ridge_leaves_missing_truths_out():
     np.testing.assert_allclose(ridge_solver(x, y)(1e-9).T, expected, atol=1e-5)
 
 
-@pytest.mark.parametrize(("gains", "trust"), [([0.9] * 8, 1.0), ([0.2] + [1.05] * 7, 0.0)])
-def test_the_blend_follows_a_steady_gain_and_not_a_lucky_one(gains, trust):
+@pytest.mark.parametrize(("gains", "share"), [([0.9] * 8, 1.0), ([0.2] + [1.05] * 7, 0.0)])
+def test_the_blend_follows_a_steady_gain_and_not_a_lucky_one(gains, share):
     sizes = torch.tensor([[gain, 1.0] for gain in gains]).double()
-    assert choose_shares((sizes[:, :, None] * sizes[:, None])[:, None])[0, 0] == trust
+    assert choose_shares((sizes[:, :, None] * sizes[:, None])[:, None])[0, 0] == share
 
 
 def test_splits():
@@ -145,7 +148,7 @@ def test_too_little_data_says_how_many_rows_are_needed():
     [(5000, True, (192, 24, 24)), (5000, False, (192, 24, 24)), (60, True, (24, 5, 24)), (40, True, (10, 3, 1))],
 )
 def test_window_horizon_and_season_follow_from_the_data(rows, timed, expected):
-    spec = plan_new(readings_of(waves(rows), timed=timed), TrainOptions("dsanet", "m"), None).spec
+    spec = plan_new(readings_of(waves(rows), timed=timed), TrainOptions(model="dsanet", name="m"), None).spec
     assert (spec.window, spec.horizon, spec.season) == expected
 
 
@@ -153,6 +156,8 @@ def test_window_horizon_and_season_follow_from_the_data(rows, timed, expected):
     ("changes", "message"),
     [
         ({"settings": {"widht": "3"}}, "`set` takes width, .*found 'widht'"),
+        ({"settings": {"neighbours": "9"}}, "for dsanet, `set` takes .*found 'neighbours'"),
+        ({"settings": {"cycle": "33"}}, "cycle must be at most the window, 32; found 33"),
         ({"settings": {"width": "wide"}}, "`set` width: .*integer"),
         ({"settings": {"global_branch": "0", "local_branch": "0"}}, "cannot both be off"),
         ({"known": ("west",)}, "`known` must name series .*found 'west'"),

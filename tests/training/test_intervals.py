@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from forecasting.intervals import widths
+from forecasting.models.interface import Batch
+from forecasting.models.intervals import widths
 from forecasting.scores import pinball
 from tests.models import WINDOW, readings_of, train_tiny, waves
 from training.windows import Windows
@@ -12,16 +13,16 @@ def test_widths_follow_the_sun_and_beat_constant_ones(store):
     sun = np.sin(2 * np.pi * np.arange(rows) / 24).clip(0).round(6)[:, None]
     readings = readings_of(sun * np.random.default_rng(0).uniform(0.4, 1, (rows, 3)) * [1, 10, 100])
     train_tiny(store, "ridge", readings, split=(0.6, 0.2, 0.2))
-    forecaster, test = store.open("ridge").forecaster(), range(4800, rows)
-    windows = Windows(forecaster.spec, readings)
-    batch = windows.cut(np.arange(4800, rows - 4), test)
-    points, quantiles, _ = forecaster.predict(batch.windows, None, (0.1, 0.9))
+    model, test = store.open("ridge").model(), range(4800, rows)
+    windows = Windows(model.spec, readings)
+    batch, truth = windows.cut(np.arange(4800, rows - 4), test)
+    points, quantiles, _ = model.predict(batch, (0.1, 0.9))
 
-    day, spans = batch.truth > 0, (quantiles[1] - quantiles[0]) / [1, 10, 100]
-    assert 0.75 < ((quantiles[0] <= batch.truth) & (batch.truth <= quantiles[1]))[day].mean() < 0.85
+    day, spans = truth > 0, (quantiles[1] - quantiles[0]) / [1, 10, 100]
+    assert 0.75 < ((quantiles[0] <= truth) & (truth <= quantiles[1]))[day].mean() < 0.85
     assert np.median(spans[~day]) < 0.1 * np.median(spans[day])
-    constant = (points + np.quantile(batch.truth - points, (0.1, 0.9), axis=0)[:, None]).clip(0)
-    assert pinball(batch.truth, quantiles, (0.1, 0.9)).mean() < 0.9 * pinball(batch.truth, constant, (0.1, 0.9)).mean()
+    constant = (points + np.quantile(truth - points, (0.1, 0.9), axis=0)[:, None]).clip(0)
+    assert pinball(truth, quantiles, (0.1, 0.9)).mean() < 0.9 * pinball(truth, constant, (0.1, 0.9)).mean()
 
 
 @pytest.mark.parametrize("roughness", [0.5, 2])
@@ -30,10 +31,10 @@ def test_widths_follow_later_readings_that_are_calmer_or_rougher(store, roughnes
     noise[4000:] *= roughness
     values = 100 + noise.cumsum(0)
     train_tiny(store, "naive", readings_of(values[:4000]))
-    forecaster = store.open("naive").forecaster()
-    batch = Windows(forecaster.spec, readings_of(values)).cut(np.arange(4000 + WINDOW, 4990), range(4000, 5000))
-    low, high = forecaster.predict(batch.windows, None, (0.1, 0.9)).quantiles
-    assert 0.7 < ((low <= batch.truth) & (batch.truth <= high)).mean() < 0.9
+    model = store.open("naive").model()
+    batch, truth = Windows(model.spec, readings_of(values)).cut(np.arange(4000 + WINDOW, 4990), range(4000, 5000))
+    low, high = model.predict(batch, (0.1, 0.9)).quantiles
+    assert 0.7 < ((low <= truth) & (truth <= high)).mean() < 0.9
 
 
 def test_an_unfamiliar_window_gets_no_absurd_interval():
@@ -48,7 +49,7 @@ def test_an_unfamiliar_window_gets_no_absurd_interval():
 
 def quantiles_after(store, values, levels):
     train_tiny(store, "ridge", readings_of(values))
-    return store.open("ridge").forecaster().predict(values[None, -WINDOW:], None, levels).quantiles
+    return store.open("ridge").model().predict(Batch(values[None, -WINDOW:]), levels).quantiles
 
 
 def test_a_shift_in_the_validation_rows_does_not_wreck_later_intervals(store):
@@ -70,7 +71,7 @@ def test_rare_sales_beside_a_smooth_series_leave_each_its_own_quantiles(store):
 def test_one_validation_row_still_gives_an_interval_around_the_forecast(store):
     values = np.random.default_rng(0).normal(10, 1, (12, 1))
     train_tiny(store, "ridge", readings_of(values, "a"), window=4, horizon=1)
-    points, (low, high), _ = store.open("ridge").forecaster().predict(values[None, -4:], None, (0.1, 0.9))
+    points, (low, high), _ = store.open("ridge").model().predict(Batch(values[None, -4:]), (0.1, 0.9))
     assert low + 0.3 < points < high - 0.3
 
 

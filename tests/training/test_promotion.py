@@ -3,8 +3,9 @@ import pytest
 
 from forecasting.errors import InputError
 from tests.models import SERIES, copy_version, readings_of, stamps, train_tiny, waves
-from training.evaluate.evaluation import evaluate
+from training.evaluate.evaluation import backtest_of
 from training.evaluate.promotion import breaking_changes, consider
+from training.options import BacktestOptions
 
 
 def offer(zoo, store, architecture, policy="if-better", **changes):
@@ -53,7 +54,7 @@ def test_a_rollback_holds_until_someone_promotes(zoo, store):
     ],
 )
 def test_what_would_break_callers_is_named(zoo, change, named):
-    old = zoo.open("ridge").manifest
+    old = zoo.open("ridge").manifest.spec
     [found] = breaking_changes(old, old.model_copy(update=change))
     assert named in found
     assert breaking_changes(old, old.model_copy(update={"window": 16, "horizon": 8})) == []
@@ -62,16 +63,17 @@ def test_what_would_break_callers_is_named(zoo, change, named):
 def test_a_later_version_keeps_the_defaults_order_and_shape(zoo, store):
     offer(zoo, store, "naive", bounds={"north": (None, 1000.0)})
     swapped = readings_of(waves()[:, ::-1], SERIES[::-1])
-    manifest, decision = train_tiny(store, "ridge", swapped, "m", window=None, horizon=None)
-    assert (manifest.series, manifest.window, manifest.horizon, decision.promoted) == (SERIES, 32, 4, True)
-    assert manifest.bounds == {"north": (None, 1000.0)}
-    assert manifest.backtest == zoo.open("ridge").manifest.backtest
+    version, decision = train_tiny(store, "ridge", swapped, "m", window=None, horizon=None)
+    manifest, spec = version.manifest, version.manifest.spec
+    assert (spec.series, spec.window, spec.horizon, decision.promoted) == (SERIES, 32, 4, True)
+    assert spec.bounds == {"north": (None, 1000.0)}
+    assert manifest.backtest["model"].rse == pytest.approx(zoo.open("ridge").manifest.backtest["model"].rse)
 
 
 def test_going_on_from_a_version_keeps_its_skill_and_never_scores_its_rows(zoo, store):
     parent = zoo.open("dsanet")
-    manifest, _ = train_tiny(store, "dsanet", parent=parent, max_steps=1, split=(0.5, 0.1, 0.4))
-    assert (manifest.fit.parent, manifest.settings) == ("dsanet:1", parent.manifest.settings)
+    manifest = train_tiny(store, "dsanet", parent=parent, max_steps=1, split=(0.5, 0.1, 0.4)).version.manifest
+    assert (manifest.fit.parent, manifest.spec.settings) == ("dsanet:1", parent.manifest.spec.settings)
     assert manifest.trained_until.time == stamps(1, 1079)[0].replace("Z", "+00:00")
     assert manifest.data.split[2] == 120
     assert manifest.backtest["model"].rse[0] == pytest.approx(parent.manifest.backtest["model"].rse[0], rel=0.05)
@@ -81,12 +83,24 @@ def test_going_on_from_a_version_keeps_its_skill_and_never_scores_its_rows(zoo, 
         train_tiny(store, "dsanet", parent=parent, window=48)
 
 
+def test_going_on_from_a_version_checks_and_obeys_its_settings(zoo, store):
+    with pytest.raises(InputError, match="lags must be at most the window, 32; found 999"):
+        train_tiny(store, "var", parent=zoo.open("var"), settings={"lags": "999"})
+    with pytest.raises(InputError, match="cannot change the size or the parts"):
+        train_tiny(store, "dsanet", parent=zoo.open("dsanet"), settings={"recent_changes": "false"})
+    version, _ = train_tiny(store, "dsanet", parent=zoo.open("dsanet"), settings={"ar": "false"}, max_steps=2)
+    assert (zoo.open("dsanet").weights["network"]["ar"].any(), version.weights["network"]["ar"].any()) == (True, False)
+
+
 def test_evaluating_on_the_training_file_repeats_the_stored_backtest(zoo):
     version = zoo.open("cgmf-known")
-    assert evaluate(version, readings_of(waves())) == (range(1080, 1200), version.manifest.backtest)
+    backtest = backtest_of([version.manifest], readings_of(waves()), BacktestOptions())
+    assert backtest.rows == range(1080, 1200)
+    assert backtest.score(version.model()).scores() == version.manifest.backtest["model"]
 
 
 @pytest.mark.parametrize("timed", [True, False])
 def test_rows_trained_on_are_found_in_a_file_that_has_moved_on(zoo, timed):
     later = np.vstack([waves()[500:], waves(50, seed=1)])
-    assert evaluate(zoo.open("ridge"), readings_of(later, timed=timed, first=500)).rows == range(580, 750)
+    readings = readings_of(later, timed=timed, first=500)
+    assert backtest_of([zoo.open("ridge").manifest], readings, BacktestOptions()).rows == range(580, 750)

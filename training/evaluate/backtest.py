@@ -1,57 +1,87 @@
-"""Score forecasters on every row of a range, through the path that serves them."""
+"""Forecast a range of rows with several models from the same origins, through the models that serve requests."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from forecasting.arrays import Scaled
-from forecasting.forecaster import Forecaster
-from forecasting.intervals import CENTRAL_80
+from forecasting.arrays import Indices, Scaled, Units
+from forecasting.errors import InputError
+from forecasting.models.interface import Model
+from forecasting.models.intervals import DECILES
+from forecasting.models.scaled import ScaledModel
+from forecasting.readings import Readings
+from forecasting.runtimes.linear_runtime import LinearRuntime
 from forecasting.scores import Scorer, Scores
-from training.fit.linear import apply_map, repeat_map
+from forecasting.spec import Spec
+from training.evaluate.mase import mase_scales
+from training.fit.linear import baseline_maps
 from training.windows import Windows
 
 
-@dataclass
-class _LinearRuntime:
-    """Runs a baseline beside a model without exporting it."""
+class Forecasts(NamedTuple):
+    """From some of the origins. `truth` and `points` are `[origins, steps, targets]`; `quantiles` has levels first."""
 
-    weights: Scaled
-    name: str = "numpy"
-    device: str = "cpu"
-
-    def forecast(self, windows: Scaled, known: Scaled | None) -> Scaled:
-        return apply_map(self.weights, windows)
-
-    def links(self, windows: Scaled, known: Scaled | None) -> list[NDArray[Any]]:
-        return []
+    origins: Indices
+    truth: Units
+    points: Units
+    quantiles: Units | None
 
 
-def baseline_maps(windows: Windows, ridge: Scaled) -> dict[str, Scaled]:
-    spec = windows.spec
-    return {
-        "naive": repeat_map(spec.window, spec.horizon, 1),
-        "seasonal_naive": repeat_map(spec.window, spec.horizon, spec.season),
-        "ridge": ridge,
-    }
+class Backtest:
+    """It covers the steps and the series that all of `specs` forecast."""
+
+    def __init__(self, specs: Sequence[Spec], readings: Readings, rows: range, every: int = 1) -> None:
+        self.readings, self.rows = readings, rows
+        self.horizon = min(spec.horizon for spec in specs)
+        self.season = specs[0].season
+        shared = set.intersection(*(set(spec.targets) for spec in specs))
+        self.targets = tuple(name for name in specs[0].targets if name in shared)
+        if not self.targets:
+            raise InputError("versions that are compared must forecast a series in common; found none")
+        # Every row is forecast at every step, so the first origins lie before the rows.
+        origins = np.arange(max(rows.start - self.horizon + 1, *(spec.window for spec in specs)), rows.stop)
+        self.origins = origins[(origins - rows.start) % every == 0]
+        self._all_series = {name for spec in specs for name in spec.series}
+        columns = specs[0].columns(self.targets)
+        self._centre = np.array(specs[0].scaling.mean)[columns]
+        values = self._windows(specs[0]).values
+        self._scales = mase_scales(values, self.season, self.origins)[:, columns]
+
+    def forecasts(self, model: Model, levels: Sequence[float] = ()) -> Iterator[Forecasts]:
+        windows, columns = self._windows(model.spec), model.spec.columns(self.targets)
+
+        def shared(values: Units) -> Units:
+            steps = values[..., : self.horizon, :]
+            return steps if self.targets == model.spec.series else steps.take(columns, axis=-1)
+
+        for origins in windows.chunks(self.origins):
+            batch, truth = windows.cut(origins, self.rows)
+            prediction = model.predict(batch, levels)
+            quantiles = None if prediction.quantiles is None else shared(prediction.quantiles)
+            yield Forecasts(origins, shared(truth), shared(prediction.points), quantiles)
+
+    def score(self, model: Model, levels: Sequence[float] = DECILES) -> Scorer:
+        scorer = Scorer(self.horizon, self._centre)
+        for origins, truth, points, quantiles in self.forecasts(model, levels):
+            scorer.add(truth, points, quantiles, levels, self._scales[self.origins.searchsorted(origins)])
+        return scorer
+
+    def score_baselines(self, spec: Spec, ridge: Scaled) -> dict[str, Scorer]:
+        maps = baseline_maps(spec, ridge)
+        return {name: self.score(ScaledModel(spec, LinearRuntime(weights)), ()) for name, weights in maps.items()}
+
+    def _windows(self, spec: Spec) -> Windows:
+        return Windows(spec, without_series(self.readings, self._all_series - set(spec.series)))
 
 
-def backtest(forecaster: Forecaster, ridge: Scaled, windows: Windows, rows: range) -> dict[str, Scores]:
-    scores = {"model": score(forecaster, windows, rows, CENTRAL_80)}
-    for name, weights in baseline_maps(windows, ridge).items():
-        scores[name] = score(Forecaster(windows.spec, _LinearRuntime(weights), {}), windows, rows)
-    return scores
-
-
-def score(forecaster: Forecaster, windows: Windows, rows: range, levels: tuple[float, ...] = ()) -> Scores:
-    scorer = Scorer(windows.spec.horizon, np.array(windows.spec.scaling.mean))
-    for origins in windows.chunks(windows.origins(rows)):
-        batch = windows.cut(origins, rows)
-        prediction = forecaster.predict(batch.windows, batch.known, levels)
-        scorer.add(batch.truth, prediction.points, prediction.quantiles, levels)
-    return scorer.scores()
+def without_series(readings: Readings, unwanted: set[str]) -> Readings:
+    if not unwanted:
+        return readings
+    kept = [column for column, name in enumerate(readings.series) if name not in unwanted]
+    series = tuple(readings.series[column] for column in kept)
+    return replace(readings, values=readings.values.take(kept, axis=1), series=series)
 
 
 def error_measure(*scores: Scores) -> str:

@@ -9,10 +9,9 @@ from forecasting.spec import Spec
 from model_store.catalog import DEFAULT, Catalog
 from model_store.store import Store
 from model_store.version import Version
-from training.evaluate.backtest import error_measure, score
+from training.evaluate.backtest import Backtest, error_measure
+from training.evaluate.evaluation import last_rows_seen
 from training.options import Promote
-from training.plan.trained_until import rows_seen
-from training.windows import Windows
 
 
 class Decision(NamedTuple):
@@ -43,15 +42,16 @@ def _decide(store: Store, catalog: Catalog, new: Version, readings: Readings, po
         return Decision(False, f"it cannot be compared with the default: {error}")
     if old.manifest.demo != new.manifest.demo:
         return Decision(old.manifest.demo, "a real model always takes the place of a demo one")
-    if changes := breaking_changes(old.manifest, new.manifest):
+    if changes := breaking_changes(old.manifest.spec, new.manifest.spec):
         return Decision(False, f"it would not take the requests that {current} takes: {'; '.join(changes)}")
 
-    start = max(rows_seen(version.manifest, readings) for version in (old, new))
-    rows = range(max(start, old.manifest.window + old.manifest.horizon - 1), len(readings.values))
-    steps = old.manifest.horizon
-    was, now = (score(version.forecaster(), Windows(version.manifest, readings), rows) for version in (old, new))
+    specs = old.manifest.spec, new.manifest.spec
+    start, _ = last_rows_seen((old.manifest, new.manifest), readings)
+    rows = range(max(start, specs[0].window + specs[0].horizon - 1), len(readings.values))
+    backtest = Backtest(specs, readings, rows)
+    was, now = (backtest.score(version.model(), ()).scores() for version in (old, new))
     measure = error_measure(was, now)
-    before, after = was.overall(measure, steps), now.overall(measure, steps)
+    before, after = was.overall(measure), now.overall(measure)
     if before is None or after is None:
         return Decision(False, f"the file has no readings that are new to both it and {current}")
     figures = f"{measure.upper()} {after:.4g} against {before:.4g} on the last {len(rows)} rows"

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from forecasting.arrays import Scaled
-from forecasting.networks.frame import Frame
+from forecasting.networks.network import Network
+from forecasting.networks.output import linear_forecast
 from training.fit.objective import Objective
 from training.fit.ranks import Ranks
 
@@ -18,19 +19,23 @@ PARTS = 10
 STRETCHES = 8
 
 
-def blend(network: Frame, baselines: list[Scaled], objective: Objective, ranks: Ranks) -> Tensor:
-    """Sets the network's `trust` and `fallback`, and returns the shares: `[steps, network and baselines]`."""
+def blend(network: Network, baselines: list[Scaled], objective: Objective, ranks: Ranks) -> Tensor:
+    """Sets the network's blend, and returns the shares: `[steps, network and baselines]`."""
     maps = torch.stack([torch.from_numpy(weights) for weights in baselines]).to(ranks.device)
+
+    def baseline(weights: Tensor, *inputs: Tensor) -> Tensor:
+        return linear_forecast(weights, network.preparation.decompose(*inputs)).transpose(1, 2)
+
     parts: list[Callable[..., Tensor]] = [lambda *inputs: network(*inputs)[0]]
-    parts += [partial(network.linear_forecast, weights) for weights in maps]
+    parts += [partial(baseline, weights) for weights in maps]
     errors = torch.stack([(objective.forecasts(part) - objective.truth).nan_to_num() for part in parts], 3)
     errors = errors.double() * objective.weights.sqrt()[:, None]
     products = ranks.total(
         torch.stack([torch.einsum("bhni,bhnj->hij", part, part) for part in errors.tensor_split(STRETCHES)])
     )
     shares = choose_shares(products.cpu()).float().to(ranks.device)
-    network.trust.copy_(shares[:, 0])
-    network.fallback.copy_((maps.permute(1, 2, 0) * shares[:, 1:]).sum(2))
+    network.output.network_share.copy_(shares[:, 0])
+    network.output.baselines.copy_((maps.permute(1, 2, 0) * shares[:, 1:]).sum(2))
     return shares
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from forecasting import intervals
 from forecasting.arrays import Mask, Scaled, Tensors, Units
-from forecasting.forecaster import Forecaster
+from forecasting.models import intervals
+from forecasting.models.scaled import ScaledModel
 from training.fit.linear import by_series
 from training.plan.split import Split
 from training.windows import Windows
@@ -45,9 +45,9 @@ class Errors(NamedTuple):
         return Errors(self.situation[rows], self.headroom[rows], self.series[rows], self.errors[rows], self.idle[rows])
 
 
-def calibrate(forecaster: Forecaster, windows: Windows, split: Split, seed: int) -> Tensors:
-    held = _errors(forecaster, windows, split.validation)
-    weights = _fit_widths(_joined([_errors(forecaster, windows, split.train), held]), len(windows.spec.series), seed)
+def calibrate(model: ScaledModel, windows: Windows, split: Split, seed: int) -> Tensors:
+    held = _errors(model, windows, split.validation)
+    weights = _fit_widths(_joined([_errors(model, windows, split.train), held]), len(windows.spec.series), seed)
     horizons = max(len(split.validation) / windows.spec.horizon, 1)
     still = _still(windows.values[: split.validation.stop])
     apart = still[held.series]
@@ -81,13 +81,13 @@ def _table(values: Scaled, counts: Scaled, imagined: Scaled) -> Scaled:
     return np.stack([_weighted_quantiles(values[:, step], counts[:, step]) for step in range(steps)], axis=1)
 
 
-def _errors(forecaster: Forecaster, windows: Windows, rows: range) -> Errors:
+def _errors(model: ScaledModel, windows: Windows, rows: range) -> Errors:
     parts = []
     for origins in windows.chunks(windows.origins(rows, MOST_CELLS // windows.spec.horizon)):
-        batch = windows.cut(origins, rows)
-        inputs = forecaster.scale(batch.windows)
-        points = inputs.scaled(forecaster.predict(batch.windows, batch.known).points)
-        errors = by_series(np.where(inputs.unit > 0, inputs.scaled(batch.truth) - points, np.nan))
+        batch, truth = windows.cut(origins, rows)
+        inputs = model.scale(batch.windows)
+        points = inputs.scaled(model.predict(batch).points)
+        errors = by_series(np.where(inputs.unit > 0, inputs.scaled(truth) - points, np.nan))
         situation, headroom = (
             part.reshape(len(errors), -1) for part in intervals.describe(inputs.windows, points, windows.spec.season)
         )

@@ -11,9 +11,11 @@ import torch
 from torch import Tensor
 
 from forecasting.errors import TrainingError
-from forecasting.networks.frame import Frame
+from forecasting.networks.network import Network
+from forecasting.settings import NetworkSettings
 from training.fit.objective import Objective, on_device
 from training.fit.optimizers import Optimizers
+from training.fit.precision import fitting_precision, running_in
 from training.fit.ranks import Ranks
 from training.fit.schedule import Schedule
 from training.windows import Windows
@@ -35,13 +37,13 @@ class Outcome(NamedTuple):
 
 def draw(windows: Windows, rows: range, random: np.random.Generator, ranks: Ranks) -> tuple[list[Tensor], Tensor]:
     """This rank's share of one batch. Every rank draws the same numbers and takes different windows."""
-    size = math.ceil(windows.spec.settings.batch / ranks.count)
+    size = math.ceil(windows.spec.settings_as(NetworkSettings).batch / ranks.count)
     origins = random.integers(windows.spec.window, rows.stop, (ranks.count, size))[ranks.rank]
     return on_device(windows.scaled(origins, rows), ranks.device)
 
 
 def descend(
-    network: Frame,
+    network: Network,
     windows: Windows,
     rows: range,
     objective: Objective,
@@ -52,18 +54,22 @@ def descend(
 ) -> Outcome:
     """Leaves the best weights in `network`."""
     started = time.monotonic()
-    settings = windows.spec.settings
+    settings = windows.spec.settings_as(NetworkSettings)
+    precision = fitting_precision(settings, ranks.device)
     averaged = copy.deepcopy(network).eval().requires_grad_(False)
-    shared, optimizers = ranks.shared(network.train()), Optimizers(network, settings)
+    shared, optimizers = ranks.shared(network.train()), Optimizers(network, settings, precision)
     random = np.random.default_rng(seed)
-    best, best_weights = objective.relative_error(averaged), copy.deepcopy(averaged.state_dict())
+    check = running_in(precision)(objective.relative_error)
+    best, best_weights = check(averaged), copy.deepcopy(averaged.state_dict())
     # The last check must fit in the budget too.
     check_seconds = time.monotonic() - started
     step = best_step = checked_step = stale_checks = 0
     elapsed = checked_progress = progress = reported = 0.0
     while progress < 1 and (stale_checks < PATIENCE or checked_progress > LATEST_STOP):
         inputs, truth = draw(windows, rows, random, ranks)
-        loss = objective.loss(shared(*inputs)[0], truth)
+        with running_in(precision):
+            forecast = shared(*inputs)[0]
+        loss = objective.loss(forecast, truth)
         loss.backward()
         optimizers.step(schedule.rate(step, elapsed))
         step += 1
@@ -78,7 +84,7 @@ def descend(
         error = 0.0
         if progress >= 1 or (progress - checked_progress >= 1 / CHECKS and step - checked_step >= FEWEST_STEPS_BETWEEN):
             checked_step, checked_progress, stale_checks = step, progress, stale_checks + 1
-            if (error := objective.relative_error(averaged)) < best:
+            if (error := check(averaged)) < best:
                 best, best_step, best_weights, stale_checks = error, step, copy.deepcopy(averaged.state_dict()), 0
         if not math.isfinite(mean_loss + error):
             raise TrainingError(

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forecasting.arrays import Scaled
-from forecasting.seasons import same_phase_rows
+from forecasting.models.linear_maps import repeat_map
+from forecasting.settings import VARSettings
+from forecasting.spec import Spec
 from training.plan.split import Split
 from training.windows import ScaledBatch, Windows
 
@@ -18,15 +20,13 @@ IMPUTATION_ROUNDS = 20
 Pairs = tuple[Scaled, Scaled]
 
 
-def repeat_map(window: int, horizon: int, season: int) -> Scaled:
-    """Seasonal naive; with a season of 1, naive."""
-    weights = np.zeros((window + 1, horizon), np.float32)
-    weights[same_phase_rows(window, horizon, season), np.arange(horizon)] = 1
-    return weights
-
-
-def apply_map(weights: Scaled, windows: Scaled) -> Scaled:
-    return weights[:-1].T @ windows + weights[-1][:, None]
+def baseline_maps(spec: Spec, ridge: Scaled) -> dict[str, Scaled]:
+    """What a backtest compares a model with, and what a network is blended with."""
+    return {
+        "naive": repeat_map(spec.window, spec.horizon, 1),
+        "seasonal_naive": repeat_map(spec.window, spec.horizon, spec.season),
+        "ridge": ridge,
+    }
 
 
 def fit_ridge(windows: Windows, split: Split) -> Scaled:
@@ -40,7 +40,7 @@ def fit_ridge(windows: Windows, split: Split) -> Scaled:
 
 def fit_var(windows: Windows, split: Split) -> Scaled:
     """From the last rows of all series to the next row of all."""
-    lags = windows.spec.settings.lags
+    lags = windows.spec.settings_as(VARSettings).lags
 
     def pairs(batch: ScaledBatch) -> Pairs:
         return batch.windows[:, -lags:].reshape(len(batch.windows), -1).copy(), batch.truth[:, 0]

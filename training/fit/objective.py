@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from forecasting.arrays import Scaled
-from training.fit.linear import apply_map
+from forecasting.models.linear_maps import apply_map
+from forecasting.settings import NetworkSettings
 from training.fit.ranks import Ranks
 from training.windows import ScaledBatch, Windows
 
@@ -26,9 +27,9 @@ class Objective:
     """Errors are measured against ridge's at the same step, so that far steps do not drown out near ones."""
 
     def __init__(self, windows: Windows, rows: range, ridge: Scaled, ranks: Ranks) -> None:
-        spec = windows.spec
-        self._ranks, self._huber = ranks, spec.settings.huber
-        nearness = torch.arange(1.0, spec.horizon + 1, device=ranks.device)[:, None] ** -spec.settings.near_weight
+        spec, settings = windows.spec, windows.spec.settings_as(NetworkSettings)
+        self._ranks, self._huber = ranks, settings.huber
+        nearness = torch.arange(1.0, spec.horizon + 1, device=ranks.device)[:, None] ** -settings.near_weight
         self._step_weights = nearness / nearness.mean()
         variance = np.square(spec.scaling.deviation)
         typical = variance[spec.columns(spec.targets)].mean() or 1.0

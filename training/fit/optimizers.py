@@ -3,8 +3,8 @@
 import torch
 from torch import nn
 
-from forecasting.networks.frame import Frame
-from forecasting.settings import Settings
+from forecasting.networks.network import Network
+from forecasting.settings import NetworkSettings
 from training.fit.muon import Muon
 
 MUON_SPEED = 2.0
@@ -14,14 +14,16 @@ SMALLEST_MATRIX = 32
 
 
 class Optimizers:
-    def __init__(self, network: Frame, settings: Settings) -> None:
+    def __init__(self, network: Network, settings: NetworkSettings, precision: torch.dtype) -> None:
         self._parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
         groups: dict[str, list[nn.Parameter]] = {"ar": [], "matrices": [], "rest": []}
-        for name, parameter in network.named_parameters():
-            hidden = (
-                name.startswith(("core.", "head.")) and "weight" in name and min(parameter.shape) >= SMALLEST_MATRIX
-            )
-            groups["ar" if name == "ar" else "matrices" if hidden and settings.muon else "rest"].append(parameter)
+        hidden = {parameter for layer in network.hidden_layers() for parameter in layer.parameters()}
+        for parameter in network.parameters():
+            large = parameter.ndim == 2 and min(parameter.shape) >= SMALLEST_MATRIX
+            if parameter is network.output.ar:
+                groups["ar"].append(parameter)
+            else:
+                groups["matrices" if settings.muon and large and parameter in hidden else "rest"].append(parameter)
         rate, decay = settings.learning_rate, settings.weight_decay
         adam: list[dict[str, object]] = [
             {"params": groups["rest"]},
@@ -31,7 +33,6 @@ class Optimizers:
             torch.optim.AdamW(adam, rate, betas=(0.9, 0.98), weight_decay=decay, fused=True)
         ]
         if groups["matrices"]:
-            precision = torch.bfloat16 if network.low_precision else torch.float32
             self._optimizers.append(Muon(groups["matrices"], rate * MUON_SPEED, decay, precision))
         self._peaks = [(group, group["lr"]) for optimizer in self._optimizers for group in optimizer.param_groups]
 

@@ -38,6 +38,10 @@ class Ranks:
         """The same for every rank. A rank that acted on its own clock would fall out of step with the others."""
         return (self.total(torch.tensor(numbers)) / self.count).tolist()
 
+    def from_first(self, *numbers: int) -> list[int]:
+        """The first rank's numbers, on every rank."""
+        return self.total(torch.tensor(numbers) * (self.rank == 0)).tolist()
+
     def meet(self) -> None:
         """Wait for every rank; fails if one has died."""
         if self.count > 1:
@@ -58,7 +62,7 @@ def joined(device: str) -> Iterator[Ranks]:
     try:
         yield Ranks(distributed.get_rank(), count, torch.device(device))
     except RuntimeError as error:
-        raise TrainingError(f"the ranks could not go on together, and nothing was published: {error}") from error
+        raise TrainingError(f"the ranks could not go on together: {error}") from error
     finally:
         # A leftover network would keep the group's threads alive, and one that runs during exit aborts the process.
         gc.collect()

@@ -1,10 +1,12 @@
 """Choices that follow from the shape of the data."""
 
 import math
+from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
+from forecasting.architectures import ARCHITECTURES
 from forecasting.arrays import Units
 from forecasting.errors import InputError
 from forecasting.readings import TimeGrid
@@ -50,19 +52,27 @@ def find_season(values: Units, window: int, grid: TimeGrid | None) -> int:
     return next((lag for lag, error in errors.items() if error <= 1.05 * min(errors.values())), 1)
 
 
-def default_settings(rows: int, series: int, window: int, season: int) -> Settings:
-    return Settings(
-        batch=min(max(SERIES_PER_BATCH // series, 4), 64, max(rows // 32, 4)),
-        cycle=season if 1 < season <= 14 and window >= 3 * season else 0,
-        lags=max(min(window, 24, 1024 // series, rows // (4 * series)), 1),
-    )
+def default_settings(architecture: str, rows: int, series: int, window: int, season: int) -> Settings:
+    kind = ARCHITECTURES[architecture].settings
+    from_the_data = {
+        "batch": min(max(SERIES_PER_BATCH // series, 4), 64, max(rows // 32, 4)),
+        "cycle": season if 1 < season <= 14 and window >= 3 * season else 0,
+        "lags": max(min(window, 24, 1024 // series, rows // (4 * series)), 1),
+    }
+    return kind(**{name: value for name, value in from_the_data.items() if name in kind.model_fields})
 
 
-def overridden(settings: Settings, changes: dict[str, str]) -> Settings:
+def overridden(settings: Settings, changes: dict[str, Any], architecture: str, window: int) -> Settings:
+    values = settings.model_dump()
+    if unknown := [name for name in changes if name not in values]:
+        raise InputError(f"for {architecture}, `set` takes {', '.join(values) or 'nothing'}; found {unknown[0]!r}")
     try:
-        return Settings.model_validate(settings.model_dump() | changes)
+        settings = type(settings).model_validate(values | changes)
     except ValidationError as error:
         fault = error.errors()[0]
-        if fault["type"] == "extra_forbidden":
-            raise InputError(f"`set` takes {', '.join(Settings.model_fields)}; found {fault['loc'][0]!r}") from None
-        raise InputError(f"`set` {''.join(map(str, fault['loc']))}: {fault['msg']}; found {fault['input']!r}") from None
+        found = fault["input"] if fault["loc"] else changes
+        raise InputError(f"`set` {''.join(map(str, fault['loc']))}: {fault['msg']}; found {found!r}") from None
+    for name in ("lags", "cycle"):
+        if (rows := getattr(settings, name, 0)) > window:
+            raise InputError(f"`set` {name} must be at most the window, {window}; found {rows}")
+    return settings

@@ -1,4 +1,4 @@
-"""From readings and a user's wishes to the spec of the model to be trained."""
+"""From readings and a user's options to the spec of the model to be trained."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forecasting.architectures import NETWORKS
 from forecasting.arrays import Units
 from forecasting.errors import InputError
-from forecasting.known import find_holidays
+from forecasting.models.known import find_holidays
+from forecasting.models.scaler import moments
 from forecasting.query import first_rows, listed, match_series, measured_rows
 from forecasting.readings import Readings
-from forecasting.scaler import moments
-from forecasting.settings import NETWORKS
 from forecasting.spec import Scaling, Spec
 from model_store.manifest import Manifest
 from training.options import Bounds, TrainOptions
@@ -31,7 +31,7 @@ class Plan(NamedTuple):
     split: Split
 
 
-def plan_new(readings: Readings, options: TrainOptions, current: Manifest | None) -> Plan:
+def plan_new(readings: Readings, options: TrainOptions, current: Spec | None) -> Plan:
     """`current` is the name's default, whose callers should not notice the change."""
     readings = _without_coming_rows(readings, options.known)
     rows = len(readings.values)
@@ -52,13 +52,11 @@ def plan_new(readings: Readings, options: TrainOptions, current: Manifest | None
     if options.holidays and readings.timeline is not None:
         holidays = find_holidays(options.holidays, readings.timeline.wall_clock())
     season = defaults.find_season(readings.values[: split.train.stop], window, grid)
-    settings = defaults.default_settings(len(split.train), len(readings.series), window, season)
-    settings = defaults.overridden(settings, options.settings)
-    if max(settings.lags, settings.cycle) > window:
-        raise InputError(f"`set` lags and cycle must be at most the window, {window}; found more")
+    settings = defaults.default_settings(options.model, len(split.train), len(readings.series), window, season)
+    settings = defaults.overridden(settings, options.set, options.model, window)
     targets = set(options.targets or readings.series) - set(options.known)
     spec = Spec(
-        architecture=options.architecture,
+        architecture=options.model,
         window=window,
         horizon=horizon,
         series=readings.series,
@@ -76,10 +74,11 @@ def plan_new(readings: Readings, options: TrainOptions, current: Manifest | None
     return _checked(Plan(spec, readings, split))
 
 
-def plan_from(readings: Readings, options: TrainOptions, parent: Manifest, current: Manifest | None) -> Plan:
-    """Go on from `parent`. Its weights were learned on its scaling, so that is kept too."""
+def plan_from(readings: Readings, options: TrainOptions, stored: Manifest, current: Spec | None) -> Plan:
+    """Go on from a stored version. Its weights were learned on its scaling, so that is kept too."""
+    parent = stored.spec
     fixed = {
-        "`model`": (options.architecture, parent.architecture),
+        "`model`": (options.model, parent.architecture),
         "`window`": (options.window, parent.window),
         "`horizon`": (options.horizon, parent.horizon),
         "`calendar`": (options.calendar, parent.calendar),
@@ -87,23 +86,23 @@ def plan_from(readings: Readings, options: TrainOptions, parent: Manifest, curre
         "`known`": (set(options.known), set(parent.known)),
         "`targets`": (set(options.targets), set(parent.targets)),
     }
-    for flag, (asked, kept) in fixed.items():
+    for option, (asked, kept) in fixed.items():
         if asked and asked != kept:
-            raise InputError(f"`from_` keeps the stored {flag}, which is {kept or 'off'}; found {asked}")
+            raise InputError(f"`from_` keeps the stored {option}, which is {kept or 'off'}; found {asked}")
     if current is not None and current.series != parent.series and set(current.series) == set(parent.series):
         raise InputError(
-            f"`from_` {parent.name} has its series in another order than {current.name}; use another `name`"
+            f"`from_` {stored.name} has its series in another order than {options.name}; use another `name`"
         )
     if (parent.grid is None) != (readings.timeline is None):
-        raise InputError(f"`from_` needs a file {'with' if parent.grid else 'without'} times, as {parent.name} had")
+        raise InputError(f"`from_` needs a file {'with' if parent.grid else 'without'} times, as {stored.name} had")
     readings = replace(readings, values=match_series(parent, readings)[0], series=parent.series)
     readings = _without_coming_rows(readings, parent.known)
     rows = len(readings.values)
     split = split_rows(rows, parent.window, parent.horizon, options.split)
-    split = split._replace(test=range(max(split.test.start, rows_seen(parent, readings)), rows))
+    split = split._replace(test=range(max(split.test.start, rows_seen(stored, readings)), rows))
     if not split.test:
-        until = parent.trained_until.time or "the end of this file"
-        raise InputError(f"`from_` needs rows after those that {parent.name} was trained on, up to {until}; found none")
+        until = stored.trained_until.time or "the end of this file"
+        raise InputError(f"`from_` needs rows after those that {stored.name} was trained on, up to {until}; found none")
 
     old, new = parent.scaling, _scaling(readings.values, split)
     learned = np.array(old.deviation) > 0
@@ -116,9 +115,9 @@ def plan_from(readings: Readings, options: TrainOptions, parent: Manifest, curre
         "scaling": scaling,
         "read_options": readings.options,
         "bounds": _bounds(parent.series, options, parent),
-        "settings": defaults.overridden(parent.settings, options.settings),
+        "settings": defaults.overridden(parent.settings, options.set, parent.architecture, parent.window),
     }
-    spec = Spec.model_validate({name: getattr(parent, name) for name in Spec.model_fields} | changes)
+    spec = parent.model_copy(update=changes)
     return _checked(Plan(spec, readings, split))
 
 
@@ -141,21 +140,21 @@ def _in_order_of(current: Spec, readings: Readings) -> Readings:
 
 
 def _check_inputs(readings: Readings, options: TrainOptions) -> None:
-    for flag, names in (("`known`", options.known), ("`targets`", options.targets)):
-        _check_names(flag, names, readings.series)
+    for option, names in (("`known`", options.known), ("`targets`", options.targets)):
+        _check_names(option, names, readings.series)
     if both := [name for name in options.known if name in options.targets]:
         raise InputError(f"a series is either known in advance or a target; found {listed(both)} in both")
     if set(options.known) == set(readings.series):
         raise InputError("`known` must leave a series to forecast; found all of them in it")
     if (options.calendar or options.holidays) and readings.timeline is None:
         raise InputError("`calendar` and `holidays` need a time column; found none")
-    if (options.calendar or options.holidays or options.known) and options.architecture not in NETWORKS:
-        raise InputError(f"`calendar`, `holidays` and `known` need cgmf or dsanet; found {options.architecture}")
+    if (options.calendar or options.holidays or options.known) and options.model not in NETWORKS:
+        raise InputError(f"`calendar`, `holidays` and `known` need cgmf or dsanet; found {options.model}")
 
 
-def _check_names(flag: str, names: tuple[str, ...], series: tuple[str, ...]) -> None:
+def _check_names(option: str, names: tuple[str, ...], series: tuple[str, ...]) -> None:
     if unknown := [name for name in names if name not in series]:
-        raise InputError(f"{flag} must name series of the file ({listed(series)}); found {listed(unknown)}")
+        raise InputError(f"{option} must name series of the file ({listed(series)}); found {listed(unknown)}")
 
 
 def _bounds(series: tuple[str, ...], options: TrainOptions, earlier: Spec | None) -> dict[str, Bounds]:

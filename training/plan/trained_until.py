@@ -33,7 +33,7 @@ def rows_seen(manifest: Manifest, readings: Readings) -> int:
     if seen.time is not None and readings.timeline is not None:
         return readings.timeline.rows_until(seen.time)
     # Without times, look for the last rows themselves: where they were, then wherever they have moved.
-    sums = _row_sums(match_series(manifest, readings)[0])
+    sums = _row_sums(match_series(manifest.spec, readings)[0])
     length = min(seen.row, FINGERPRINT_ROWS)
     ends = [min(seen.row, len(sums)), *range(len(sums), length - 1, -1)]
     return next((end for end in ends if _fingerprint(sums[max(end - length, 0) : end]) == seen.fingerprint), 0)

@@ -2,10 +2,9 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from app.config import Config
 from forecastd.cli.commands import serve
 from forecastd.cli.output import print_backtest, report
-from forecasting.settings import NETWORKS
+from forecasting.architectures import NETWORKS
 from forecasting.simulated import simulated_readings
 from model_store.store import Store
 from training.options import TrainOptions
@@ -19,28 +18,30 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    config = Config(store=arguments.store) if arguments.no_serve else serve.settle(arguments)
-    store = Store(config.store)
+    config = None if arguments.no_serve else serve.settle(arguments)
+    store = Store(arguments.store)
     for name in NETWORKS:
         if not store.catalog(name).versions:
             from training.pipeline import train
 
             report(f"The {name} demo learns from simulated readings: hourly flow at six river gauges")
-            device = getattr(arguments, "device", config.device)
-            options = TrainOptions(name, name, max_steps=STEPS, max_minutes=MINUTES, device=device, demo=True)
-            if published := train(store, simulated_readings(), options, report):
-                print_backtest(published.manifest.backtest, name)
-    if arguments.no_serve:
+            device = config.device if config else getattr(arguments, "device", "auto")
+            options = TrainOptions(
+                model=name, name=name, max_steps=STEPS, max_minutes=MINUTES, device=device, demo=True
+            )
+            published = train(store, simulated_readings(), options, report)
+            print_backtest(published.version.manifest.backtest, {"model": name})
+    if config is None:
         return print("\nThe store has cgmf and dsanet. Start the server with: forecastd serve")
-    print(_invitation(config, store), flush=True)
+    print(_invitation(config.host, config.port, bool(config.keys), store), flush=True)
     # A fresh process, so that the server does not carry torch. -P keeps the working folder off the path.
-    os.execv(sys.executable, [sys.executable, "-P", "-c", "from forecastd.cli.main import main; exit(main(['serve']))"])
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "forecastd", "serve"])
 
 
-def _invitation(config: Config, store: Store) -> str:
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(config.host, config.host)
-    url = f"http://[{host}]:{config.port}" if ":" in host else f"http://{host}:{config.port}"
-    curl = 'curl -sS -H "Authorization: Bearer ${FORECASTD_API_KEYS%%,*}"' if config.keys else "curl -sS"
+def _invitation(host: str, port: int, needs_key: bool, store: Store) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    curl = 'curl -sS -H "Authorization: Bearer ${FORECASTD_API_KEYS%%,*}"' if needs_key else "curl -sS"
     line = f"{curl} {url}/models"
     for name in NETWORKS:
         if (default := store.catalog(name).default) and store.manifest(name, default).demo:

@@ -4,6 +4,7 @@ import numpy as np
 
 from forecastd.cli import flags
 from forecastd.cli.output import print_json, print_table, printable, with_flags
+from forecastd.sources import read
 from training.plan.trained_until import time_span
 
 SERIES_SHOWN = 30
@@ -15,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    readings = flags.read_data(arguments)
+    readings = read(arguments.data, flags.reading_keywords(arguments))
     values, timeline = readings.values, readings.timeline
     start, end = time_span(readings)
     missing = np.isnan(values).sum(0)

@@ -1,26 +1,34 @@
 import sys
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
-from app.http.schemas import DecodedRequest, ForecastOptions
-from app.wire.encode import encode_forecast
+import forecastd
 from forecastd.cli import flags
 from forecastd.cli.output import report
-from forecasting.intervals import CENTRAL_80
-from forecasting.query import listed, make_query, split_future
+from forecastd.cli.table_files import as_csv
+from forecastd.tables import forecast_table
+from forecasting.documents import as_json, forecast_document
+from forecasting.errors import InputError
+from forecasting.forecaster import Forecast
+from forecasting.models.intervals import CENTRAL_80
+from forecasting.query import listed
 from forecasting.readings import write_csv
-from model_store.store import Store
 
 
 def configure(parser: ArgumentParser) -> None:
-    flags.add_version(parser)
+    parser.add_argument("name", metavar="NAME")
     flags.add_data(parser)
+    parser.add_argument("--version", help="a number or an alias (default: the alias `default`)")
     parser.add_argument("--horizon", type=flags.whole(1), metavar="H", help="steps wanted (default: all)")
     parser.add_argument("--quantiles", type=flags.numbers, default=[], metavar="A,B", help="such as 0.1,0.9")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw the forecast, as PNG, SVG or PDF")
-    flags.add_json(parser)
+    flags.add_store(parser)
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--long", action="store_true", help="print a row for each series and step")
+    flags.add_json(form)
 
 
 def run(arguments: Namespace) -> None:
@@ -30,28 +38,30 @@ def run(arguments: Namespace) -> None:
         from forecastd.cli import plots
 
         plots.check_format(arguments.plot)
-    version = Store(arguments.store).open(arguments.name, arguments.version)
-    manifest = version.manifest
-    readings, future = split_future(manifest, flags.read_data(arguments, manifest), arguments.horizon)
-    query = make_query(manifest, readings, future, arguments.horizon, [*levels, *band])
-    [forecast] = version.forecaster().forecast([query])
-    for note in readings.notes:
+    model = forecastd.load(arguments.name, arguments.store, arguments.version)
+    past, query = model.ask(arguments.data, arguments.horizon, [*levels, *band], flags.reading_keywords(arguments))
+    [forecast] = model.forecaster.forecast([query])
+    for note in forecast.notes:
         report(f"Note: {note}")
     if forecast.filled:
         report(f"Note: {sum(forecast.filled.values())} missing readings were filled, in {listed(forecast.filled)}.")
     if arguments.plot:
-        plots.plot_forecast(arguments.plot, f"{manifest.name} version {manifest.version}", manifest, query, forecast)
+        plots.plot_forecast(arguments.plot, f"{model.name} version {model.version}", model.spec, query, forecast)
     if arguments.json:
-        text = (
-            encode_forecast(
-                manifest, DecodedRequest(query, ForecastOptions.model_construct(quantiles=levels), readings), forecast
-            )
-            + b"\n"
-        )
+        text = as_json(forecast_document(model.name, model.version, forecast, levels)) + b"\n"
+    elif arguments.long:
+        quantiles = {level: forecast.quantiles[level] for level in levels}
+        text = as_csv(forecast_table(arguments.data, past, forecast.series, forecast.points, quantiles, ()))
     else:
-        header = [*forecast.series, *(f"{name} q{level}" for level in levels for name in forecast.series)]
-        values = np.hstack([forecast.points, *(forecast.quantiles[level] for level in levels)]).tolist()
-        labels = forecast.timeline.iso() if forecast.timeline else map(str, range(1, query.horizon + 1))
-        rows = ([label, *row] for label, row in zip(labels, values, strict=True))
-        text = write_csv(["timestamp" if forecast.timeline else "step", *header], rows).encode()
+        text = _wide_csv(forecast, levels).encode()
     sys.stdout.buffer.write(text)
+
+
+def _wide_csv(forecast: Forecast, levels: list[float]) -> str:
+    header = ["timestamp" if forecast.timeline else "step", *forecast.series]
+    header += [f"{name} q{level}" for level in levels for name in forecast.series]
+    if repeated := [name for name, count in Counter(header).items() if count > 1]:
+        raise InputError(f"two columns of the forecast would be named {listed(repeated)}; use --long or --json")
+    values = np.hstack([forecast.points, *(forecast.quantiles[level] for level in levels)]).tolist()
+    labels = forecast.timeline.iso() if forecast.timeline else map(str, range(1, len(values) + 1))
+    return write_csv(header, ([label, *row] for label, row in zip(labels, values, strict=True)))

@@ -1,24 +1,29 @@
+import os
 import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
+import forecastd
 from forecastd.cli import flags
 from forecastd.cli.output import print_backtest, print_json, report, with_flags
-from forecasting.settings import ARCHITECTURES
-from model_store.catalog import check_name
-from model_store.store import Store
+from forecasting.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE
 from training.options import Bounds, TrainOptions
 
 
 def configure(parser: ArgumentParser) -> None:
     flags.add_data(parser)
     add = parser.add_argument
-    add("--model", choices=ARCHITECTURES, help="the architecture (default: dsanet)")
+    add("--model", choices=ARCHITECTURES, help=f"the architecture (default: {DEFAULT_ARCHITECTURE})")
     add("--name", help="the name to publish under (default: the architecture)")
-    add("--from", dest="parent", metavar="NAME[:VERSION]", help="start from a stored version's weights and settings")
+    add("--from", dest="from_", metavar="NAME[:VERSION]", help="start from a stored version's weights and settings")
     add("--window", type=flags.whole(2), metavar="W", help="rows that a forecast reads (default: from the data)")
     add("--horizon", type=flags.whole(1), metavar="H", help="steps that it gives (default: from the data)")
-    add("--split", type=flags.shares, metavar="A,B,C", help="shares of rows for training, validation and test")
-    add("--max-minutes", type=_minutes, metavar="M", help="time for fitting (default: 3, unless --max-steps is given)")
+    add("--split", type=flags.numbers, metavar="A,B,C", help="shares of rows for training, validation and test")
+    add(
+        "--max-minutes",
+        type=flags.number,
+        metavar="M",
+        help="time for fitting (default: 3, unless --max-steps is given)",
+    )
     add("--max-steps", type=flags.whole(1), metavar="N", help="steps of fitting; with --seed, a run repeats exactly")
     add("--seed", type=flags.whole(0), default=0, metavar="S", help="(default: 0)")
     add("--device", choices=("auto", "cpu", "cuda"), default="auto")
@@ -41,43 +46,22 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    store = Store(arguments.store)
-    parent = None
-    if arguments.parent:
-        name, _, version = arguments.parent.partition(":")
-        parent = store.open(name, version or None)
-    architecture = arguments.model or (parent.manifest.architecture if parent else "dsanet")
-    copied = ("window", "horizon", "split", "max_minutes", "max_steps", "seed", "device", "promote")
-    options = TrainOptions(
-        architecture=architecture,
-        name=check_name(arguments.name or (parent.manifest.name if parent else architecture)),
-        settings=dict(arguments.set),
-        bounds=dict(arguments.bounds),
-        **{key: getattr(arguments, key) for key in (*copied, "calendar", "holidays", "known", "targets")},
-    )
-    readings = flags.read_data(arguments, parent.manifest if parent else None)
-
-    from training.pipeline import train
-
-    if (published := train(store, readings, options, report, parent)) is None:
+    keywords = {name: value for name, value in vars(arguments).items() if name in TrainOptions.model_fields}
+    keywords |= {"set": dict(arguments.set), "bounds": dict(arguments.bounds), **flags.reading_keywords(arguments)}
+    model = forecastd.train(arguments.data, from_=arguments.from_, store=arguments.store, progress=report, **keywords)
+    # Under torchrun, the first rank speaks for all.
+    if os.environ.get("RANK", "0") != "0" and os.environ.get("WORLD_SIZE", "1") != "1":
         return
-    manifest, (promoted, reason) = published
-    reason = with_flags(reason)
-    if not promoted:
-        command = ["forecastd", "promote", manifest.name, str(manifest.version), "--store", arguments.store]
+    reason, manifest = with_flags(model.reason), model.stored.manifest
+    if not model.promoted:
+        command = ["forecastd", "promote", model.name, str(model.version), "--store", arguments.store]
         reason += f". To use it anyway: {shlex.join(command)}"
     if arguments.json:
-        return print_json(manifest.document() | {"promoted": promoted, "reason": reason})
-    print(f"\nBacktest on the last {manifest.data.split[2]:,} rows; lower RSE and MAE are better\n")
-    print_backtest(manifest.backtest, manifest.architecture)
-    outcome = "is now the default" if promoted else "is stored, but is not the default"
-    print(f"\nVersion {manifest.version} of {manifest.name} {outcome}: {reason}")
-
-
-def _minutes(text: str) -> float:
-    if (minutes := flags.number(text)) <= 0:
-        raise ArgumentTypeError(f"a number above 0 is required; found {text!r}")
-    return minutes
+        return print_json(model.manifest | {"promoted": model.promoted, "reason": reason})
+    print(f"\nBacktest on the last {manifest.data.split[2]:,} rows; lower is better, except for CORR\n")
+    print_backtest(manifest.backtest, {"model": model.spec.architecture})
+    outcome = "is now the default" if model.promoted else "is stored, but is not the default"
+    print(f"\nVersion {model.version} of {model.name} {outcome}: {reason}")
 
 
 def _setting(text: str) -> tuple[str, str]:
@@ -92,6 +76,4 @@ def _bounds(text: str) -> tuple[str | None, Bounds]:
     if limits.count(":") != 1:
         raise ArgumentTypeError(f"LOW:HIGH or SERIES=LOW:HIGH is required, as in north=0:100; found {text!r}")
     low, high = (flags.number(limit) if limit else None for limit in limits.split(":"))
-    if low is not None and high is not None and low > high:
-        raise ArgumentTypeError(f"LOW must not be above HIGH; found {text!r}")
     return series if equals else None, (low, high)

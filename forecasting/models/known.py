@@ -6,13 +6,12 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from forecasting.arrays import Scaled, Units
+from forecasting.arrays import Clock, Scaled, Units
 from forecasting.errors import InputError
-from forecasting.gaps import fill_gaps
-from forecasting.scaler import FARTHEST, inverse
+from forecasting.models.gaps import fill_gaps
+from forecasting.models.interface import Batch
+from forecasting.models.scaler import FARTHEST, inverse
 from forecasting.spec import Holidays, Spec
-
-Clock = NDArray[np.datetime64]
 
 # How strongly a holiday marks the days one, two and three away from it.
 NEARBY = (1.0, 0.5, 0.25)
@@ -31,9 +30,18 @@ def time_features(spec: Spec, clock: Clock) -> Scaled:
     return np.hstack(parts, dtype=np.float32)
 
 
-def known_features(spec: Spec, times: Scaled | None, columns: Units) -> Scaled | None:
-    """The network's second input, from time features and known columns, both `[batch, rows, ...]`."""
-    if not spec.known:
+def known_features(spec: Spec, batch: Batch) -> Scaled | None:
+    """The network's second input, `[batch, window + horizon, features]`."""
+    times = None
+    if batch.clock is not None:
+        distinct, places = np.unique(batch.clock, return_inverse=True)
+        times = time_features(spec, distinct)[places]
+    return with_known_series(spec, times, batch.known)
+
+
+def with_known_series(spec: Spec, times: Scaled | None, columns: Units | None) -> Scaled | None:
+    """Time features with the known series after them, scaled and filled."""
+    if columns is None:
         return times
     places = spec.columns(spec.known)
     mean, deviation = np.array(spec.scaling.mean)[places], np.array(spec.scaling.deviation)[places]

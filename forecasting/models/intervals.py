@@ -16,6 +16,7 @@ from forecasting.errors import InputError
 
 LEVELS = np.linspace(0.01, 0.99, 99)
 CENTRAL_80 = (0.1, 0.9)
+DECILES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 # Keeps logarithms finite, in deviations of the series.
 TINY = 0.003
 RECENT_ROWS = (1, 4, 16, 64)

@@ -1,19 +1,26 @@
 """One weight for each pair of series, from the two ways in which a network lets one series see another."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from forecasting.arrays import Mask, Tensors, Units
-
-MIXES, GATHER = "recent.mixes", "recent.gather.weight"
+from forecasting.arrays import Mask, Scaled, Units
 
 
-def series_relations(links: list[NDArray[Any]], mixes: Tensors, present: Mask) -> Units:
+class Mixes(NamedTuple):
+    """How a network mixes the recent changes of all series into inputs for each."""
+
+    weights: Scaled
+    """`[sources, mixes * series]`."""
+    gather: Scaled | None
+    """`[sources, series]`. Without it, the sources are the series themselves."""
+
+
+def series_relations(links: list[NDArray[Any]], mixes: Mixes | None, present: Mask) -> Units:
     """Each row sums to 1 over the other series that are `present`, or to 0. The two ways count equally."""
     total = _shares(_attention(links, len(present)))
-    if MIXES in mixes:
+    if mixes is not None:
         total += _shares(_mix_strengths(mixes, len(present)))
     total[~present] = total[:, ~present] = 0
     return _shares(total)
@@ -35,11 +42,11 @@ def _attention(links: list[NDArray[Any]], series: int) -> Units:
     return total
 
 
-def _mix_strengths(mixes: Tensors, series: int) -> Units:
+def _mix_strengths(mixes: Mixes, series: int) -> Units:
     """The same for every window: the variance that each series' recent changes bring to another's mixes."""
     total = np.zeros((series, series))
-    for mix in np.split(mixes[MIXES].T, mixes[MIXES].shape[1] // series):
-        total += np.square(mix @ mixes[GATHER] if GATHER in mixes else mix)
+    for mix in np.split(mixes.weights.T, mixes.weights.shape[1] // series):
+        total += np.square(mix if mixes.gather is None else mix @ mixes.gather)
     return total
 
 

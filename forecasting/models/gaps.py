@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from forecasting.arrays import Mask, Scaled
+from forecasting.arrays import Mask, Scaled, Units
 
 
-def fill_gaps(windows: Scaled) -> Mask | None:
-    """Fill scaled `[batch, window, series]` in place, and return which cells were missing, if any.
+def fill_gaps(windows: Scaled | Units) -> Mask | None:
+    """Fill `[batch, window, series]` in place, and return which cells were missing, if any.
 
     A gap between two readings becomes the line between them, and one at an edge repeats the nearest
-    reading. A series with no reading at all becomes 0, which is its training mean.
+    reading. A series with no reading at all becomes 0, which once scaled is its training mean.
     """
     missing = np.isnan(windows)
     if not missing.any():

@@ -7,7 +7,7 @@ import numpy as np
 
 from forecasting.arrays import Mask, Scaled, Units
 from forecasting.errors import InputError
-from forecasting.gaps import fill_gaps
+from forecasting.models.gaps import fill_gaps
 from forecasting.ranges import first_beyond, surely_within
 from forecasting.spec import Spec
 

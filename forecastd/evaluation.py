@@ -1,0 +1,79 @@
+"""One backtest of one or more versions, as scores and as forecasts."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from forecastd.model import Model
+from forecastd.sources import ReadKeywords, Source, as_levels, read
+from forecastd.tables import long_table, value_columns
+from forecasting.errors import TooLargeError
+from forecasting.models.intervals import check_levels
+from forecasting.scores import Scorer, Scores
+from forecasting.validation import validated
+from training.evaluate.evaluation import backtest_of
+from training.options import BacktestOptions
+
+# About 1.6 GB of numbers, and a few times that while the table is put together.
+MOST_TABLE_CELLS = 200_000_000
+
+
+class Evaluation:
+    def __init__(
+        self, models: Sequence[Model], source: Source, every: int, split: Sequence[float] | None, reading: ReadKeywords
+    ) -> None:
+        options = validated(BacktestOptions, {"every": every, "split": split})
+        one_name = len({model.name for model in models}) == 1
+        labelled = {f"v{m.version}" if one_name else f"{m.name}:{m.version}": m for m in models}
+        self.models = labelled if len(labelled) > 1 else {"model": models[0]}
+        self._source = source
+        # Series that only a later version has must be read too.
+        widest = max(models, key=lambda model: len(model.spec.series))
+        self.readings = read(source, reading, widest.spec)
+        self.backtest = backtest_of([model.stored.manifest for model in models], self.readings, options)
+
+    @cached_property
+    def _scorers(self) -> dict[str, Scorer]:
+        first = next(iter(self.models.values()))
+        scorers = {label: self.backtest.score(model.forecaster.model) for label, model in self.models.items()}
+        return scorers | self.backtest.score_baselines(first.spec, first.stored.weights["ridge"]["map"])
+
+    def scores(self) -> dict[str, Scores]:
+        """By method, for each step."""
+        return {method: scorer.scores() for method, scorer in self._scorers.items()}
+
+    def series_scores(self) -> dict[str, dict[str, dict[str, float | None]]]:
+        """By method and series."""
+        targets = self.backtest.targets
+        return {method: dict(zip(targets, s.by_series(), strict=True)) for method, s in self._scorers.items()}
+
+    def table(self) -> pd.DataFrame:
+        means = {method: {m: s.overall(m) for m in Scores.model_fields} for method, s in self.scores().items()}
+        return pd.DataFrame.from_dict(means, "index", float).rename_axis("method")
+
+    def series_table(self) -> pd.DataFrame:
+        tables = {method: pd.DataFrame.from_dict(s, "index", float) for method, s in self.series_scores().items()}
+        return pd.concat(tables, names=["method", "unique_id"])
+
+    def forecasts(self, quantiles: Sequence[float]) -> pd.DataFrame:
+        backtest, levels = self.backtest, as_levels(quantiles)
+        check_levels(levels)
+        rows = len(backtest.origins) * backtest.horizon * len(backtest.targets)
+        if (cells := rows * (4 + len(self.models) * (1 + len(levels)))) > MOST_TABLE_CELLS:
+            raise TooLargeError(
+                f"a table of forecasts may have {MOST_TABLE_CELLS:,} cells; this would have {cells:,}. "
+                f"Forecast from fewer rows, as with `every={backtest.horizon}`"
+            )
+        columns = {}
+        for label, model in self.models.items():
+            parts = list(backtest.forecasts(model.forecaster.model, levels))
+            columns["y"] = np.concatenate([part.truth for part in parts])
+            points = np.concatenate([part.points for part in parts])
+            spread = [part.quantiles for part in parts if part.quantiles is not None]
+            by_level = {level: np.concatenate([each[place] for each in spread]) for place, level in enumerate(levels)}
+            columns |= value_columns(points, by_level, label if len(self.models) > 1 else None)
+        table = long_table(self._source, self.readings, backtest.targets, backtest.origins, columns)
+        # Scores leave out a cell without a reading or a forecast, and so must whoever scores this table.
+        return table.dropna(ignore_index=True)

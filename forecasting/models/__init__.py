@@ -1,0 +1,1 @@
+"""What turns windows of readings into forecasts. `interface.py` says what every model takes and gives."""

@@ -1,0 +1,42 @@
+"""What every model takes and gives. Values are in the user's units, and series are in the order of the spec."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forecasting.arrays import Clock, Units
+from forecasting.spec import Spec
+
+
+class Batch(NamedTuple):
+    windows: Units | Sequence[Units]
+    """`[batch, window, series]`. NaN is a missing reading."""
+    known: Units | None = None
+    """`[batch, window + horizon, known series]`, for a model that has any."""
+    clock: Clock | None = None
+    """`[batch, window + horizon]`: the wall-clock times, for a model that reads the calendar."""
+
+
+class Prediction(NamedTuple):
+    """A series with no reading in its window is NaN."""
+
+    points: Units
+    """`[batch, steps, series]`."""
+    quantiles: Units | None
+    """`[levels, batch, steps, series]`."""
+    filled: NDArray[np.int32] | None
+    """`[batch, series]`: how many readings were missing."""
+
+
+class Model(Protocol):
+    spec: Spec
+    runtime_name: str
+    device: str
+
+    def predict(self, batch: Batch, levels: Sequence[float] = ()) -> Prediction:
+        """Points, and quantiles at `levels`, within the spec's bounds. No window's forecast depends on another."""
+
+    def relations(self, batch: Batch) -> Units:
+        """`[series, series]`: how much each row leaned on each column, for a batch of one window."""
