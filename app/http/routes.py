@@ -72,7 +72,8 @@ def add_model_routes(router: APIRouter, service: Service) -> None:
             digest: await registry.manifest(name, numbers[digest]) for digest in totals.keys() - serving.keys()
         }
         versions = [version_accuracy(manifest, totals.get(digest, [])) for digest, manifest in manifests.items()]
-        return AccuracyReport(model=name, days=DAYS, versions=sorted(versions, key=lambda entry: entry.version))
+        versions.sort(key=lambda entry: entry.version)
+        return AccuracyReport(model=name, days=DAYS, since=service.scorekeeper.since(), versions=versions)
 
     @router.get(
         "/models/{name}/sample", responses={200: {"content": {"text/csv": {}}}} | refusals, response_class=Response

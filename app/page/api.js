@@ -20,9 +20,11 @@ export async function postFile(url, body, signal) {
 async function send(url, options) {
   const key = currentKey();
   const headers = { ...options.headers, ...(key && { Authorization: `Bearer ${asBytes(key)}` }) };
-  const response = await fetch(url, { ...options, headers }).catch(() => {
-    const fileAdvice = options.body ? " If the file has changed since you chose it, choose it again." : "";
-    throw new Error(`The server could not be reached.${fileAdvice}`);
+  const response = await fetch(url, { ...options, headers }).catch(async () => {
+    if (options.body && !(await isReadable(options.body))) {
+      throw Object.assign(new Error("The file has changed or moved since you chose it."), { fileChanged: true });
+    }
+    throw new Error("The server could not be reached.");
   });
   if (response.ok) return response;
   if (response.status === 401 && (key !== currentKey() || (await askForKey()))) return send(url, options);
@@ -30,6 +32,9 @@ async function send(url, options) {
   const { status } = response;
   throw Object.assign(new Error(problem?.detail ?? `The server answered with status ${status}.`), { status });
 }
+
+// A browser will not read a file that was saved after it was chosen, and fetch reports that as a network failure.
+const isReadable = (file) => file.slice(0, 1).arrayBuffer().then(() => true, () => false);
 
 // A header holds bytes, and the server compares keys as UTF-8.
 const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));

@@ -14,6 +14,11 @@ export const remark = (...text) => html("p", { class: "quiet" }, text);
 
 export const button = (label, onclick, attributes) => html("button", { type: "button", onclick, ...attributes }, label);
 
+export function chip(label, checked, onTick) {
+  const box = html("input", { type: "checkbox", checked, onchange: () => onTick(box.checked) });
+  return html("label", { class: "chip" }, box, label);
+}
+
 export const card = (title, ...children) => html("section", { class: "card stack" }, html("h2", {}, title), children);
 
 // Focusable, so that a keyboard can scroll it.
@@ -27,11 +32,14 @@ export function table(label, columns, rows, kind = "figures") {
       "tr",
       {},
       html("th", { scope: "row" }, name),
-      cells.map((cell) => (cell instanceof HTMLTableCellElement ? cell : html("td", {}, cell))),
+      cells.map((cell, place) => (cell instanceof HTMLTableCellElement ? cell : labelled(cell, columns[place + 1]))),
     ),
   );
   return scroller(label, html("table", { class: kind }, html("thead", {}, head), html("tbody", {}, body)));
 }
+
+// On a narrow screen, the style sheet puts each cell under its own label.
+const labelled = (content, label) => html("td", { "data-label": label }, content);
 
 function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {

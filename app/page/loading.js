@@ -5,6 +5,7 @@ import { button, fill, html } from "./dom.js";
 const running = new WeakMap();
 
 // Only the latest call for a region counts, so a slow reply never covers a newer choice.
+// Where trying again cannot help, an error brings its own `action`.
 export async function load(region, waiting, produce) {
   running.get(region)?.abort();
   const controller = new AbortController();
@@ -14,7 +15,7 @@ export async function load(region, waiting, produce) {
   try {
     content = await produce(controller.signal);
   } catch (error) {
-    content = problem(error.message, button("Try again", () => load(region, waiting, produce)));
+    content = problem(error.message, error.action ?? button("Try again", () => load(region, waiting, produce)));
   }
   if (!controller.signal.aborted) fill(region, content);
 }

@@ -2,11 +2,12 @@
 
 import { address, getJson } from "./api.js";
 import { button, card, fill, html } from "./dom.js";
+import { onFileDropped } from "./forecast/source.js";
 import { count, listed, seriesCount } from "./format.js";
 import { load, problem, sentence } from "./loading.js";
 import { currentRoute, go, link } from "./route.js";
 import { backtestView } from "./views/backtest.js";
-import { forecastView } from "./views/forecast.js";
+import { forecastView, useReadings } from "./views/forecast.js";
 import { liveView } from "./views/live.js";
 import { aliasesOf, modelsView } from "./views/models.js";
 
@@ -50,7 +51,7 @@ async function currentView(models, signal) {
 
   if (view === "models") return modelsView(models);
   const manifest = await getJson(address(["models", name], { version }), signal);
-  return [facts(manifest), await VIEWS[view](manifest, signal)];
+  return [facts(manifest), await VIEWS[view](manifest, signal, model)];
 }
 
 function versionOption(model, { version, error }) {
@@ -71,8 +72,10 @@ function facts(manifest) {
 }
 
 addEventListener("hashchange", show);
-// A file dropped on another view would otherwise replace the page.
-for (const type of ["dragover", "drop"]) {
-  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
-}
+onFileDropped((file) => {
+  useReadings(file);
+  const route = currentRoute();
+  if ((route.view ?? "forecast") === "forecast") show();
+  else go({ ...route, view: "forecast" });
+});
 show();

@@ -46,6 +46,7 @@ class VersionAccuracy(Accuracy):
 class AccuracyReport(BaseModel):
     model: str
     days: int = Field(description="how far back the scores reach, by time of arrival")
+    since: str | None = Field(description="without Redis, when this worker started, if that cuts `days` short")
     versions: list[VersionAccuracy]
 
 

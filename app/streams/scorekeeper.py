@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from datetime import UTC, datetime
 
 import numpy as np
 from blake3 import blake3
@@ -38,6 +39,13 @@ class Scorekeeper:
         # One counter for each thread, so that neither needs a lock.
         self._bytes_in = self._bytes_out = 0
         self._paused_until = 0.0
+        self._started = None if redis_url else time.time()
+
+    def since(self) -> str | None:
+        """Scores that are kept in the process reach back only to its start."""
+        if self._started is None or time.time() - self._started > KEPT_SECONDS:
+            return None
+        return datetime.fromtimestamp(self._started, UTC).isoformat(timespec="seconds")
 
     def record(self, model: ServedModel, request: DecodedRequest, forecast: Forecast) -> None:
         answer_size = (1 + len(forecast.quantiles)) * forecast.points.nbytes

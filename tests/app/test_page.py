@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 import subprocess
 from contextlib import contextmanager
@@ -98,7 +99,7 @@ def drop(page, text, name="readings.csv"):
         }""",
         [text, name],
     )
-    page.get_by_text("Drop a CSV file").dispatch_event("drop", {"dataTransfer": files})
+    page.locator(".facts").dispatch_event("drop", {"dataTransfer": files})
 
 
 def answer_to(server, path, text, **parameters):
@@ -198,20 +199,21 @@ def test_names_stay_text_on_the_page_and_in_the_download(page, site):
     expect(page.locator("main img")).to_have_count(0)
 
 
-def test_an_error_is_put_in_words_and_its_flag_can_be_set(page, site):
+def test_an_error_is_put_in_words_and_its_option_can_be_set(page, site):
     page.goto("/#model=waves")
     drop(page, csv_of(waves(5)))
     expect(page.get_by_role("alert")).to_have_text(
-        f"No forecast from readings.csv: the window must have at least {WINDOW} rows; found 5"
+        f"No forecast from readings.csv. The file must have at least {WINDOW} rows; found 5. "
+        "Correct the file, then choose it again."
     )
     rows = waves(WINDOW).tolist()
     dated = [[f"{hour // 24 + 1:02}.02.2026 {hour % 24:02}:00", *row] for hour, row in enumerate(rows)]
     page.get_by_text("Reading options").click()
-    page.get_by_label("--date-format").fill("%Y/%m")
+    page.get_by_label("Date format", exact=True).fill("%Y/%m")
     button(page, "Apply").click()
     drop(page, write_csv(["time", *SERIES], dated))
-    expect(page.get_by_role("alert")).to_contain_text("date_format")
-    page.get_by_label("--date-format").fill("%d.%m.%Y %H:%M")
+    expect(page.get_by_role("alert")).to_contain_text("Set “Date format” to “%d")
+    page.get_by_label("Date format", exact=True).fill("%d.%m.%Y %H:%M")
     page.keyboard.press("Enter")
     expect(page.locator(".readout").first).to_contain_text("2026-02-02 08:00")
     expect(page.locator("pre")).to_contain_text("date_format=%25d.%25m.%25Y+%25H%3A%25M")
@@ -221,6 +223,34 @@ def test_an_error_is_put_in_words_and_its_flag_can_be_set(page, site):
     expect(page.get_by_role("alert")).to_contain_text("The server could not be reached.")
     button(page, "Try again").click()
     expect(page.locator("figcaption")).to_have_text(SERIES)
+
+
+def test_a_file_corrected_on_disk_is_asked_for_again(page, tmp_path):
+    file = tmp_path / "readings.csv"
+
+    def choose(label):
+        with page.expect_file_chooser() as chooser:
+            button(page, label).click()
+        chooser.value.set_files(file)
+
+    file.write_text("north,south,east\n")
+    os.utime(file, (1e9, 1e9))
+    page.goto("/#model=waves")
+    choose("Choose a file")
+    expect(page.get_by_role("alert")).to_contain_text("No forecast from readings.csv")
+    expect(button(page, "Try again")).to_have_count(0)
+    file.write_text(WAVES)
+    page.get_by_label("Version", exact=True).select_option("2")
+    expect(page.get_by_role("alert")).to_contain_text("The file has changed or moved since you chose it")
+    choose("Choose the file again")
+    expect(page.locator("figcaption")).to_have_text(SERIES)
+
+
+def test_a_file_dropped_on_another_view_is_forecast(page):
+    page.goto("/#model=waves&version=2&view=backtest")
+    drop(page, WAVES)
+    expect(page.locator("figcaption")).to_have_text(SERIES)
+    expect(page.locator("pre")).to_contain_text("version=2")
 
 
 def test_versions_aliases_and_the_backtest(page, site):
@@ -235,21 +265,66 @@ def test_versions_aliases_and_the_backtest(page, site):
     expect(page.get_by_label("Version", exact=True)).to_have_value("2")
     page.get_by_role("link", name="Backtest").click()
     backtest = site.get("/models/waves", params={"version": 2}).json()["backtest"]
-    means = [shown(np.mean(backtest["naive"][metric])) for metric in ("rse", "mae", "corr")]
+    stored = [score for score in ("rse", "mae", "mase", "wape", "sql", "corr") if backtest["model"].get(score)]
+    means = [shown(np.mean(backtest["naive"][score])) if backtest["naive"].get(score) else "–" for score in stored]  # noqa: RUF001
     assert table_of(page, "Backtest scores")["naive"] == means
     page.get_by_label("Score", exact=True).select_option("mae")
-    expect(page.locator(".readout")).to_contain_text(f"Step 1 · this model {shown(backtest['model']['mae'][0])} ·")
+    first = site.get("/models/waves").json()["backtest"]["model"]["mae"][0]
+    expect(page.locator(".readout")).to_contain_text(
+        f"Step 1 · version 2 {shown(backtest['model']['mae'][0])} · version 1 {shown(first)} ·"
+    )
+    expect(page.locator(".chart .line")).to_have_count(5)
+    page.get_by_role("checkbox", name="version 1").uncheck()
     expect(page.locator(".chart .line")).to_have_count(4)
 
     page.get_by_label("Version", exact=True).select_option("3")
     expect(page.get_by_role("alert")).to_contain_text("Version 3 of 'waves' is damaged")
     page.go_back()
     assert table_of(page, "Backtest scores")["naive"] == means
+    page.get_by_label("Version", exact=True).select_option("1")
+    expect(page.get_by_text("By mean MAE, version 1 is")).to_be_visible()
+    expect(page.get_by_role("heading", name="MAE by step ahead")).to_be_visible()
+
+
+def test_only_stored_scores_are_offered_and_a_far_baseline_does_not_stretch_the_axis(page):
+    def with_scores(route):
+        manifest = route.fetch().json()
+        for method, scores in manifest["backtest"].items():
+            mase = [100 if method == "naive" else 1] * HORIZON if manifest["version"] == 2 else None
+            scores |= {"mase": mase, "wape": None, "sql": None}
+        route.fulfill(json=manifest)
+
+    page.route("**/models/waves?*", with_scores)
+    page.goto("/#model=waves&version=2&view=backtest")
+    menu = page.get_by_label("Score", exact=True)
+    expect(menu.locator("option")).to_have_text([re.compile(f"^{name}:") for name in ("RSE", "MAE", "MASE", "CORR")])
+    menu.select_option("mase")
+    expect(page.locator(".readout")).to_contain_text("naive 100")
+    expect(page.locator(".chart text[text-anchor=end]").last).to_have_text("1.0")
+    page.get_by_label("Version", exact=True).select_option("1")
+    expect(page.get_by_text("Version 1 has no MASE, so RSE is shown.")).to_be_visible()
+    page.go_back()
+    expect(menu).to_have_value("mase")
+
+
+def test_no_word_or_number_is_cut_at_320_pixels(page):
+    page.set_viewport_size({"width": 320, "height": 700})
+    for view in ("models", "backtest"):
+        page.goto(f"/#model=waves&view={view}")
+        table_of(page, {"models": "Versions of waves", "backtest": "Backtest scores"}[view])
+        cut = page.locator("nav a, td:not(.across)").evaluate_all(
+            """elements => elements.filter(element => {
+                const text = new Range();
+                text.selectNodeContents(element);
+                return text.getClientRects().length > 1 || text.getBoundingClientRect().right > 320;
+            }).map(element => element.textContent)"""
+        )
+        assert cut == []
 
 
 def test_live_accuracy_appears_once_a_stream_is_scored(page, site):
     page.goto("/#model=waves&view=live")
-    expect(page.get_by_text("Nothing scored in the last 7 days")).to_be_visible()
+    expect(page.get_by_role("heading", name="Nothing scored since the server started")).to_be_visible()
     values = waves(WINDOW + HORIZON)
     for end in (WINDOW, WINDOW + HORIZON):
         body = {"window": values[:end].tolist(), "end": stamps(end)[-1]}
@@ -283,15 +358,18 @@ def test_the_keyboard_alone_is_enough(page, site):
     expect(page.locator(".readout").last).to_have_text(f"2026-06-28 23:00 UTC · reading {shown(float(last))}")
     tab_to(page.get_by_role("link", name="Backtest"))
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Error by step ahead")).to_be_visible()
+    expect(page.get_by_text("RSE by step ahead")).to_be_visible()
 
 
 def test_862_series_without_times_fit_a_phone(page):
     values = noise(WINDOW, MANY)
     # A network this wide is too slow to train here, so only its explanation is made up.
-    leans = {name: [{"series": MANY[place - 1], "weight": 0.75}] for place, name in enumerate(MANY)}
+    leans = {
+        name: [{"series": MANY[(10 * place + rank) % 862], "weight": (10 - rank) / 100} for rank in range(10)]
+        for place, name in enumerate(MANY)
+    }
     page.route("**/explain/wide?*", lambda route: route.fulfill(json={"series": MANY, "leaned_on": leans}))
-    page.set_viewport_size({"width": 360, "height": 700})
+    page.set_viewport_size({"width": 320, "height": 700})
     page.goto("/#model=wide")
     with page.expect_file_chooser() as chooser:
         button(page, "Choose a file").click()
@@ -300,8 +378,10 @@ def test_862_series_without_times_fit_a_phone(page):
     page.get_by_label("Find a series").fill("861")
     page.get_by_role("checkbox", name="road 861").check()
     expect(page.locator(".readout").last).to_contain_text(f"Step 1 · forecast {shown(values[-1, -1])} ·")
-    assert table_of(page, "What each series leaned on")["road 861"] == ["", "", "", "", "75"]
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    for name in ("road 0", "road 861"):
+        strongest = [f"{lean['series']} {lean['weight']:.1%}" for lean in leans[name]]
+        expect(page.get_by_role("list", name=f"{name} leaned on").get_by_role("listitem")).to_have_text(strongest)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
     assert [row[0] for row in csv.reader(io.StringIO(downloaded(page)))] == ["step", "1", "2", "3", "4"]
 
 

@@ -6,10 +6,12 @@ import { valueTicks } from "./ticks.js";
 const TOP = 8, RIGHT = 14, BOTTOM = 24, CHARACTER = 7.5, TICK_ROOM = 80;
 
 // `lines` are `{kind, values}` and `bands` are `{kind, low, high}`, where null leaves a gap.
+// A line with `mayOverflow` has no say in the axis.
 // `ticks(most)` marks the rows, `describe(row)` puts one in words, and `divider` is a row to rule off.
 export function lineChart({ label, height, lines, bands = [], ticks, describe, divider, fromZero, firstRead = 0 }) {
-  const rows = lines[0].values.length;
-  const columns = [...lines.map((line) => line.values), ...bands.flatMap((band) => [band.low, band.high])];
+  const rows = Math.max(...lines.map((line) => line.values.length));
+  const fitted = lines.filter((line) => !line.mayOverflow);
+  const columns = [...fitted.map((line) => line.values), ...bands.flatMap((band) => [band.low, band.high])];
   const values = columns.flat().filter((value) => value != null);
   if (!values.length) return remark("There are no values to draw.");
   const lowest = values.reduce((a, b) => Math.min(a, b), fromZero ? 0 : Infinity);

@@ -7,7 +7,8 @@ import { stepTicks } from "./ticks.js";
 
 export function stepChart(label, lines) {
   const scores = (row) => lines.map(({ name, values }) => `${name} ${figure(values[row])}`);
-  const ticks = (most) => stepTicks(1, lines[0].values.length, most * 2);
+  const steps = Math.max(...lines.map((line) => line.values.length));
+  const ticks = (most) => stepTicks(1, steps, most * 2);
   const describe = (row) => [`Step ${row + 1}`, ...scores(row)].join(" · ");
   return [legend(lines), lineChart({ label, height: 280, lines, ticks, describe, fromZero: true })];
 }

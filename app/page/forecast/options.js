@@ -1,12 +1,15 @@
-// A form for the reading flags. Its fields come from the API's own description, so the two cannot drift apart.
+// A form for the reading options. Its fields come from the API's own description, so the two cannot drift apart.
 
 import { fill, html } from "../dom.js";
+import { labelOf, optionsIn } from "./wording.js";
 
 const NOT_ABOUT_READING = ["name", "version", "horizon", "quantiles", "stream", "history"];
 
 export function readingOptions(openapi) {
   const { parameters } = openapi.paths["/forecast/{name}"].post;
-  const fields = parameters.filter(({ name }) => !NOT_ABOUT_READING.includes(name)).map(field);
+  const offered = parameters.filter(({ name }) => !NOT_ABOUT_READING.includes(name));
+  const names = offered.map(({ name }) => name);
+  const fields = offered.map(field);
   const summary = html("summary", {}, "Reading options");
   const folded = html("div", { class: "options" }, fields);
   const details = html("details", {}, summary, folded);
@@ -16,8 +19,8 @@ export function readingOptions(openapi) {
 
   // Options stay set for the next file, so they show even while the form is folded.
   form.oninput = () => {
-    const flags = Object.keys(values()).map(flag);
-    summary.textContent = flags.length ? `Reading options: ${flags.join(", ")}` : "Reading options";
+    const set = Object.keys(values()).map(labelOf);
+    summary.textContent = set.length ? `Reading options: ${set.join(", ")}` : "Reading options";
   };
 
   function onApply(apply) {
@@ -29,18 +32,15 @@ export function readingOptions(openapi) {
     };
   }
 
-  // Bring out the flags that an error message asks for.
+  // Bring out the fields that an error message asks for, and say whether there were any.
   function pointOut(message) {
-    const named = message.match(/--[a-z-]*[a-z]/g) ?? [];
+    const named = optionsIn(message);
     fill(folded, fields);
-    fill(wanted, fields.filter((each) => named.includes(each.firstChild.textContent)));
+    return fill(wanted, fields.filter((_, place) => named.includes(names[place]))).hasChildNodes();
   }
 
-  return { element: form, values, onApply, pointOut };
+  return { element: form, names, values, onApply, pointOut };
 }
-
-// Spelt as on the command line, because that is how error messages name them.
-const flag = (name) => `--${name.replaceAll("_", "-")}`;
 
 function field({ name, description, schema }) {
   const attributes = { name, id: `option-${name}`, "aria-describedby": `about-${name}` };
@@ -51,7 +51,7 @@ function field({ name, description, schema }) {
   return html(
     "div",
     { class: "option" },
-    html("label", { for: attributes.id }, html("code", {}, flag(name))),
+    html("label", { for: attributes.id }, labelOf(name)),
     control,
     html("small", { id: `about-${name}`, class: "quiet" }, description.replace("With a file only: ", "")),
   );

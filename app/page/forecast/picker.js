@@ -1,6 +1,6 @@
 // Choose the series to show. Of a long list only a few are offered, and a search finds the rest.
 
-import { fill, html } from "../dom.js";
+import { chip, fill, html } from "../dom.js";
 
 const FIRST_CHOSEN = 4, OFFERED = 8;
 let lastChosen = [];
@@ -11,16 +11,13 @@ export function seriesPicker(series, onChange) {
   const chips = html("div", { class: "row chips", role: "group", "aria-label": "Series to show" });
   const search = html("input", { type: "search", placeholder: "Find a series", "aria-label": "Find a series" });
 
-  function chip(name) {
-    const onchange = ({ target }) => {
-      if (target.checked) chosen.add(name);
+  const seriesChip = (name) =>
+    chip(name, chosen.has(name), (ticked) => {
+      if (ticked) chosen.add(name);
       else chosen.delete(name);
       lastChosen = [...chosen];
       onChange(lastChosen);
-    };
-    const box = html("input", { type: "checkbox", checked: chosen.has(name), onchange });
-    return html("label", { class: "chip" }, box, name);
-  }
+    });
 
   function offer() {
     const wanted = search.value.toLowerCase();
@@ -29,7 +26,8 @@ export function seriesPicker(series, onChange) {
     if (wanted) matches.sort((a, b) => a.length - b.length);
     const rest = matches.length > OFFERED ? `and ${matches.length - OFFERED} more` : "";
     const note = wanted && !matches.length ? "No other series has that name." : rest;
-    fill(chips, [...chosen, ...matches.slice(0, OFFERED)].map(chip), note && html("span", { class: "quiet" }, note));
+    const offered = [...chosen, ...matches.slice(0, OFFERED)];
+    fill(chips, offered.map(seriesChip), note && html("span", { class: "quiet" }, note));
   }
 
   search.oninput = offer;

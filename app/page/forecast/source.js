@@ -5,14 +5,33 @@ import { count, listed } from "../format.js";
 
 export const SAMPLE = Symbol("sample");
 
-export function sourceCard(manifest, options, choose) {
-  const input = html("input", { type: "file", hidden: true });
+export function askForFile(choose) {
+  const input = document.getElementById("file");
   input.onchange = () => {
     if (input.files.length) choose(input.files[0]);
     // Otherwise the same file, once corrected, could not be chosen again.
     input.value = "";
   };
-  const zone = html(
+  input.click();
+}
+
+// The whole page takes a drop, whichever view it shows.
+export function onFileDropped(choose) {
+  const highlight = (on) => document.body.classList.toggle("dragging", on);
+  document.ondragover = (event) => {
+    if (highlight(event.dataTransfer.types.includes("Files"))) event.preventDefault();
+  };
+  document.ondragleave = () => highlight(false);
+  document.ondrop = (event) => {
+    highlight(false);
+    if (!event.dataTransfer.files.length) return;
+    event.preventDefault();
+    choose(event.dataTransfer.files[0]);
+  };
+}
+
+export function sourceCard(manifest, options, choose) {
+  return html(
     "section",
     { class: "card stack drop" },
     html(
@@ -23,20 +42,11 @@ export function sourceCard(manifest, options, choose) {
         "div",
         { class: "row" },
         manifest.demo && button("Try the sample", () => choose(SAMPLE), { class: "primary" }),
-        button("Choose a file", () => input.click(), { class: !manifest.demo && "primary" }),
+        button("Choose a file", () => askForFile(choose), { class: !manifest.demo && "primary" }),
       ),
     ),
-    input,
     options,
   );
-  // The whole page takes a drop, so that a near miss still works.
-  document.ondragover = (event) => zone.classList.toggle("over", event.dataTransfer.types.includes("Files"));
-  document.ondragleave = () => zone.classList.remove("over");
-  document.ondrop = (event) => {
-    zone.classList.remove("over");
-    if (zone.isConnected && event.dataTransfer.files.length) choose(event.dataTransfer.files[0]);
-  };
-  return zone;
 }
 
 function needs({ window, horizon, series, known, calendar, holidays }) {

@@ -1,7 +1,7 @@
 // Send readings to a model and show what comes back.
 
 import { address, getFile, getJson, postFile } from "../api.js";
-import { html } from "../dom.js";
+import { button, html } from "../dom.js";
 import { curlCard } from "../forecast/curl.js";
 import { downloadButton } from "../forecast/download.js";
 import { notesList } from "../forecast/notes.js";
@@ -9,12 +9,18 @@ import { readingOptions } from "../forecast/options.js";
 import { seriesPicker } from "../forecast/picker.js";
 import { LEVELS, seriesPlots } from "../forecast/plots.js";
 import { relationsCard } from "../forecast/relations.js";
-import { SAMPLE, sourceCard } from "../forecast/source.js";
+import { SAMPLE, askForFile, sourceCard } from "../forecast/source.js";
+import { inPageWords } from "../forecast/wording.js";
+import { count } from "../format.js";
 import { load } from "../loading.js";
 
 // These outlive the view, so that another model or version can be tried on the same readings.
 let source = null;
 let options = null;
+
+export function useReadings(readings) {
+  source = readings;
+}
 
 export async function forecastView(manifest, viewSignal) {
   options ??= readingOptions(await getJson(address(["openapi.json"]), viewSignal));
@@ -30,10 +36,21 @@ export async function forecastView(manifest, viewSignal) {
       const signal = AbortSignal.any([runSignal, viewSignal]);
       return forecast(origin, signal).catch((error) => {
         signal.throwIfAborted();
-        options.pointOut(error.message);
-        throw new Error(`No forecast from ${origin}: ${error.message}`);
+        throw explained(error, origin);
       });
     });
+  }
+
+  function explained({ message, status, fileChanged }, origin) {
+    const namesOptions = options.pointOut(message);
+    const advice = {
+      413: `Keep only its latest rows: the model reads ${count(manifest.window, "row")}.`,
+      422: namesOptions ? "Fill in the option above and press Apply." : "Correct the file, then choose it again.",
+    }[status];
+    const error = new Error(`No forecast from ${origin}. ${inPageWords(message, options.names)} ${advice ?? ""}`);
+    // The browser cannot see a correction until the file is chosen again.
+    if (advice || fileChanged) error.action = button("Choose the file again", () => askForFile(choose));
+    return error;
   }
 
   async function forecast(origin, signal) {
@@ -44,11 +61,11 @@ export async function forecastView(manifest, viewSignal) {
     const answer = await postFile(address(["forecast", name], { ...asked, history: true }), file, signal);
     const explain = () => postFile(address(["explain", name], reading), file, signal);
     const curl = curlCard(address(["forecast", name], asked), file.name, sampleUrl);
-    return [results(manifest, answer, origin, explain), curl];
+    return [results(answer, origin, explain), curl];
   }
 
   function choose(readings) {
-    source = readings;
+    useReadings(readings);
     run();
   }
 
@@ -57,13 +74,14 @@ export async function forecastView(manifest, viewSignal) {
   return [sourceCard(manifest, options.element, choose), region];
 }
 
-function results(manifest, answer, origin, explain) {
+function results(answer, origin, explain) {
   const plots = seriesPlots(answer);
-  const relations = relationsCard(manifest, explain);
+  const relations = relationsCard(explain);
   const picker = seriesPicker(answer.series, (chosen) => {
     plots.show(chosen);
     relations.show(chosen);
   });
   const title = html("div", { class: "row apart" }, html("h2", {}, `Forecast from ${origin}`), downloadButton(answer));
-  return [html("section", { class: "card stack" }, title, notesList(answer), picker, plots.element), relations.element];
+  const notes = notesList(answer, options.names);
+  return [html("section", { class: "card stack" }, title, notes, picker, plots.element), relations.element];
 }

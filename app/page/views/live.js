@@ -3,7 +3,7 @@
 import { address, getJson } from "../api.js";
 import { stepChart } from "../charts/steps.js";
 import { button, card, fill, html, remark, table } from "../dom.js";
-import { count, figure, percent, seriesCount } from "../format.js";
+import { count, figure, moment, percent, seriesCount } from "../format.js";
 import { load, sentence } from "../loading.js";
 import { link } from "../route.js";
 
@@ -12,6 +12,7 @@ const COLUMNS = ["Skill", "MAE", "Coverage", "Bias", "Scored"];
 const HOW_TO_SCORE =
   "send `stream`, a name for your feed, with `timestamps` or `end` in each forecast request. " +
   "Later windows of that stream then score the earlier forecasts.";
+const WITHOUT_REDIS = "Scores from before then are gone. To keep them through a restart, serve with `--redis-url`.";
 
 export function liveView(manifest) {
   const region = html("div", { class: "stack" });
@@ -23,17 +24,19 @@ export function liveView(manifest) {
   return [region, button("Refresh", refresh)];
 }
 
-function report({ name, version }, { days, versions }) {
+function report({ name, version }, { days, since, versions }) {
   const scored = versions.filter((entry) => entry.scored);
   const own = scored.find((entry) => entry.version === version);
   const others = scored.some((entry) => entry !== own) && byVersion(name, scored);
-  if (!own) return [card(`Nothing scored in the last ${days} days`, html("p", {}, sentence(HOW_TO_SCORE))), others];
+  const period = since ? "since the server started" : `in the last ${days} days`;
+  const forgotten = since && remark(sentence(`it started at ${moment(since)}. ${WITHOUT_REDIS}`));
+  if (!own) return [card(`Nothing scored ${period}`, forgotten, html("p", {}, sentence(HOW_TO_SCORE))), others];
   const lines = [
     { kind: "model", name: "live", values: own.by_step.map((step) => step.mae) },
     { kind: "promised", name: "backtest", values: own.backtest.mae_by_step },
   ];
   return [
-    card(`The last ${days} days: ${count(own.scored, "forecast value")} scored`, totals(own)),
+    card(`${count(own.scored, "forecast value")} scored ${period}`, totals(own), forgotten),
     card("MAE by step ahead", stepChart("Live and backtest MAE by step ahead", lines)),
     bySeries(own.by_series),
     others,
