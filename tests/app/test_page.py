@@ -271,7 +271,7 @@ def test_versions_aliases_and_the_backtest(page, site):
     page.get_by_label("Score", exact=True).select_option("mae")
     first = site.get("/models/waves").json()["backtest"]["model"]["mae"][0]
     expect(page.locator(".readout")).to_contain_text(
-        f"Step 1 · version 2 {shown(backtest['model']['mae'][0])} · version 1 {shown(first)} ·"
+        f"Step 1 · version 2: {shown(backtest['model']['mae'][0])} · version 1: {shown(first)} ·"
     )
     expect(page.locator(".chart .line")).to_have_count(5)
     page.get_by_role("checkbox", name="version 1").uncheck()
@@ -299,7 +299,7 @@ def test_only_stored_scores_are_offered_and_a_far_baseline_does_not_stretch_the_
     menu = page.get_by_label("Score", exact=True)
     expect(menu.locator("option")).to_have_text([re.compile(f"^{name}:") for name in ("RSE", "MAE", "MASE", "CORR")])
     menu.select_option("mase")
-    expect(page.locator(".readout")).to_contain_text("naive 100")
+    expect(page.locator(".readout")).to_contain_text("naive: 100")
     expect(page.locator(".chart text[text-anchor=end]").last).to_have_text("1.0")
     page.get_by_label("Version", exact=True).select_option("1")
     expect(page.get_by_text("Version 1 has no MASE, so RSE is shown.")).to_be_visible()
@@ -379,7 +379,7 @@ def test_862_series_without_times_fit_a_phone(page):
     page.get_by_role("checkbox", name="road 861").check()
     expect(page.locator(".readout").last).to_contain_text(f"Step 1 · forecast {shown(values[-1, -1])} ·")
     for name in ("road 0", "road 861"):
-        strongest = [f"{lean['series']} {lean['weight']:.1%}" for lean in leans[name]]
+        strongest = [f"{lean['series']}: {lean['weight']:.1%}" for lean in leans[name]]
         expect(page.get_by_role("list", name=f"{name} leaned on").get_by_role("listitem")).to_have_text(strongest)
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
     assert [row[0] for row in csv.reader(io.StringIO(downloaded(page)))] == ["step", "1", "2", "3", "4"]

@@ -6,7 +6,7 @@ import { lineChart } from "./lines.js";
 import { stepTicks } from "./ticks.js";
 
 export function stepChart(label, lines) {
-  const scores = (row) => lines.map(({ name, values }) => `${name} ${figure(values[row])}`);
+  const scores = (row) => lines.map(({ name, values }) => `${name}: ${figure(values[row])}`);
   const steps = Math.max(...lines.map((line) => line.values.length));
   const ticks = (most) => stepTicks(1, steps, most * 2);
   const describe = (row) => [`Step ${row + 1}`, ...scores(row)].join(" · ");

@@ -46,7 +46,7 @@ function strongestOf(leans, chosen) {
   const strongest = strongestWeight(leans, chosen);
   if (!strongest) return remark(NO_LEANS);
   const item = ({ series, weight }) =>
-    heated(html("li", {}, series, " ", html("b", {}, percent(weight))), weight / strongest);
+    heated(html("li", {}, series, ": ", html("b", {}, percent(weight))), weight / strongest);
   const list = (name) =>
     html("ul", { class: "leans", "aria-label": `${name} leaned on` }, (leans.get(name) ?? []).map(item));
   return [remark(MEANING), chosen.map((name) => html("div", {}, html("h3", {}, name), list(name)))];

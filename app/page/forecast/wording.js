@@ -30,6 +30,7 @@ export function inPageWords(message, options) {
   const text = message
     .replace(/^the (window|body)\b/i, "The file")
     .replace(/\b([Gg])ive (?=`)/g, (_, first) => (first === "G" ? "Set " : "set "))
-    .replace(OPTION, field);
+    .replace(OPTION, field)
+    .replace(/(“[^”]+”) to (“[^”]+”) or \1 to/g, "$1 to $2 or");
   return capitalised(text).replace(/\.?$/, ".");
 }

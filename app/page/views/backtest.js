@@ -65,7 +65,7 @@ function scoreChart(versions, baselines, best, score) {
   const names = listed(far.map((method) => method.name));
   return [
     stepChart(`${SCORES[score].name} by step ahead`, lines),
-    names && remark(`Too far behind to set the axis, and cut off at its top: ${names}.`),
+    names && remark(`The axis is not stretched to fit ${names}.`),
   ];
 }
 
