@@ -21,6 +21,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def torchrun(*command, ranks=2):
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", ranks, "--no-python"]
+    return list(map(str, [*launcher, "--master-addr", "127.0.0.1", "--master-port", free_port(), *command]))
+
+
 def eventually(condition, seconds=30, pause=0.05):
     """The first true value of `condition`."""
     deadline = time.monotonic() + seconds

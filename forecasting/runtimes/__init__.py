@@ -32,13 +32,13 @@ def choose_device(wanted: str) -> Device:
         raise InputError(f"`device` must be auto, cpu or cuda; found {wanted!r}")
     if wanted == "cpu":
         return "cpu"
-    if _driver_sees_a_gpu() and find_spec("torch") and _torch_module().has_cuda():
-        return "cuda"
-    if wanted == "cuda":
-        raise InputError(
-            "`device=cuda` needs a CUDA GPU and a CUDA build of torch; found none. Use `device=cpu` or auto"
-        )
-    return "cpu"
+    if not _driver_sees_a_gpu():
+        fault = "no GPU was found"
+    else:
+        fault = _torch_module().cuda_fault() if find_spec("torch") else "torch is not installed"
+    if fault and wanted == "cuda":
+        raise InputError(f"`device=cuda` needs a CUDA GPU and a CUDA build of torch, but {fault}. Use `device=cpu`")
+    return "cpu" if fault else "cuda"
 
 
 def open_runtime(spec: "Spec", onnx: bytes, weights: Tensors, device: Device, threads: int) -> Runtime:

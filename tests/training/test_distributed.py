@@ -1,13 +1,12 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import psutil
 import torch
 
 from tests.models import csv_of, tiny_settings, waves
-from tests.processes import FORECASTD, clean_environment, free_port
+from tests.processes import FORECASTD, clean_environment, torchrun
 
 GRADIENTS = """
 import sys
@@ -38,11 +37,6 @@ with joined("cpu") as ranks:
     fitted, *_ = fit_tiny("dsanet", ranks=ranks, max_steps=10**6, max_minutes=0.04)
     torch.save(fitted.network.state_dict(), f"{sys.argv[1]}/{ranks.rank}")
 """
-
-
-def torchrun(*command):
-    launcher = [str(Path(sys.executable).with_name("torchrun")), "--nproc-per-node", "2", "--no-python"]
-    return [*launcher, "--master-addr", "127.0.0.1", "--master-port", str(free_port()), *map(str, command)]
 
 
 def loopback():

@@ -23,6 +23,7 @@ from training.fit.blending import blend
 from training.fit.descent import Outcome, descend
 from training.fit.linear import baseline_maps, fit_ridge, fit_var
 from training.fit.objective import Objective
+from training.fit.precision import repeatable
 from training.fit.ranks import Ranks
 from training.fit.schedule import Schedule
 from training.options import TrainOptions
@@ -53,10 +54,21 @@ def fit(
     ranks: Ranks,
     report: Callable[[str], None],
 ) -> Fitted:
+    with repeatable(options.seed, ranks.device):
+        return _fit(windows, split, options, parent, ranks, report)
+
+
+def _fit(
+    windows: Windows,
+    split: Split,
+    options: TrainOptions,
+    parent: Version | None,
+    ranks: Ranks,
+    report: Callable[[str], None],
+) -> Fitted:
     started = time.monotonic()
     spec = windows.spec
     keep_freed_memory(128 << 20)
-    torch.manual_seed(options.seed)
     network = build_network(spec)
     ridge = fit_ridge(windows, split)
     if isinstance(network, Ridge):

@@ -1,4 +1,8 @@
-"""Whether a network's layers are fitted in bfloat16."""
+"""The arithmetic of fitting: bfloat16 where it is faster, and kernels that repeat exactly."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -13,3 +17,19 @@ def fitting_precision(settings: NetworkSettings, device: torch.device) -> torch.
 
 def running_in(precision: torch.dtype) -> torch.autocast:
     return torch.autocast("cpu", torch.bfloat16, enabled=precision == torch.bfloat16)
+
+
+@contextmanager
+def repeatable(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch and, on a GPU, avoid kernels that add in whatever order their threads finish. Both are then undone."""
+    on_gpu, before = device.type == "cuda", torch.are_deterministic_algorithms_enabled()
+    with torch.random.fork_rng([torch.cuda.current_device()] if on_gpu else []):
+        torch.manual_seed(seed)
+        if on_gpu:
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+            torch.use_deterministic_algorithms(True)
+        try:
+            yield
+        finally:
+            if on_gpu:
+                torch.use_deterministic_algorithms(before)

@@ -11,7 +11,7 @@ from importlib import import_module
 import torch
 from torch import distributed, nn
 
-from forecasting.errors import TrainingError
+from forecasting.errors import InputError, TrainingError
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,8 @@ class Ranks:
             return nn.parallel.DistributedDataParallel(network, broadcast_buffers=False, gradient_as_bucket_view=True)
 
     def total(self, values: torch.Tensor) -> torch.Tensor:
-        values = values.to(self.device)
         if self.count > 1:
-            distributed.all_reduce(values)
+            distributed.all_reduce(values := values.to(self.device))
         return values
 
     def mean(self, *numbers: float) -> list[float]:
@@ -52,7 +51,7 @@ class Ranks:
 def joined(device: str) -> Iterator[Ranks]:
     count = int(os.environ.get("WORLD_SIZE", 1))
     if device == "cuda":
-        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
+        _take_own_gpu()
     if count == 1:
         yield Ranks(0, 1, torch.device(device))
         return
@@ -67,3 +66,16 @@ def joined(device: str) -> Iterator[Ranks]:
         # A leftover network would keep the group's threads alive, and one that runs during exit aborts the process.
         gc.collect()
         distributed.destroy_process_group()
+
+
+def _take_own_gpu() -> None:
+    rank, ranks = int(os.environ.get("LOCAL_RANK", 0)), int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    if ranks > (gpus := torch.cuda.device_count()):
+        if rank > 0:
+            # The first rank says why and fails the run. If another failed first, torchrun would end it unheard.
+            raise SystemExit(0)
+        raise InputError(
+            f"each rank needs a GPU of its own, but this machine has {gpus} for {ranks} ranks. "
+            "Start fewer, or use `device=cpu`"
+        )
+    torch.cuda.set_device(rank)
