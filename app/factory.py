@@ -1,22 +1,21 @@
 """Put the application together."""
 
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp
 
 from app.config import MIB, Config
 from app.http import openapi, routes
+from app.http.forecasts import forecast_routes
 from app.http.gate import Gate
 from app.http.problems import problem_response
 from app.service import Service
-from app.shortcut import with_shortcut
 from forecasting.allocator import calm_the_collector, keep_freed_memory
 from forecasting.errors import ForecastdError
 
@@ -24,7 +23,7 @@ PAGE = Path(__file__).parent / "page"
 PAGE_POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
 
 
-def create_app() -> ASGIApp:
+def create_app() -> FastAPI:
     """Settings come from the environment, which is how each worker process receives them."""
     config = Config.from_environment()
     keep_freed_memory(32 * MIB)
@@ -39,9 +38,11 @@ def create_app() -> ASGIApp:
         swagger_ui_parameters={"validatorUrl": None},
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers=dict.fromkeys((HTTPException, ForecastdError, Exception), _refuse),
+        exception_handlers=dict.fromkeys((HTTPException, ForecastdError), _refuse),
     )
-    routes.add_forecast_routes(api.router, service)
+    api.add_middleware(Gate, keys=config.keys)
+    # Routes are tried in order, so the busiest go first.
+    api.router.routes[:0] = forecast_routes(service)
     routes.add_model_routes(api.router, service)
     routes.add_health_routes(api.router, service)
     api.mount("/static", StaticFiles(directory=PAGE))
@@ -50,14 +51,9 @@ def create_app() -> ASGIApp:
     async def page() -> Response:
         return FileResponse(PAGE / "index.html", headers={"Content-Security-Policy": PAGE_POLICY})
 
-    def document() -> dict[str, Any]:
-        generated = FastAPI.openapi(api)
-        openapi.complete(generated, bool(config.keys))
-        return generated
-
-    api.openapi = document  # type: ignore[method-assign]
+    api.openapi = cache(lambda: openapi.document(api, bool(config.keys)))  # type: ignore[method-assign]
     calm_the_collector()
-    return Gate(with_shortcut(api), config.keys)
+    return api
 
 
 async def _refuse(_: Request, error: Exception) -> Response:

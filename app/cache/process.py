@@ -1,29 +1,8 @@
-"""Finished responses, by a digest of everything that they depend on."""
+"""The cache in this process's memory, for a server without Redis."""
 
-from importlib.metadata import version
-from typing import Protocol
-
-from blake3 import blake3
 from cachetools import TTLCache
 
-from app.queue.jobs import Job
-
-# Another release may word the same forecast differently.
-RELEASE = version("forecastd")
 ENTRY_OVERHEAD = 400
-
-
-class Cache(Protocol):
-    async def get(self, key: bytes) -> bytes | None: ...
-
-    def put(self, key: bytes, content: bytes) -> None: ...
-
-
-def cache_key(job: Job) -> bytes:
-    """Made from the raw bytes, so that a hit costs no parsing."""
-    manifest = job.model.manifest
-    context = (RELEASE, manifest.digest, manifest.name, manifest.version, job.is_file, job.explain, job.parameters)
-    return blake3(ascii(context).encode() + b"\n").update(job.body).digest()
 
 
 class ProcessCache:

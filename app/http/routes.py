@@ -1,14 +1,20 @@
-"""The routes, and how /docs describes them."""
+"""The GET routes: models, their live scores, health and metrics."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Path, Query, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.exceptions import HTTPException
 
 from app import metrics
-from app.http.openapi import FORECAST_OPERATION, VERSION_HELP, problems
-from app.http.schemas import ExplainResponse, ForecastResponse, Health, ListedModel, ModelDetail, ModelList
+from app.http.openapi import VERSION_HELP, problems
+from app.http.schemas import (
+    Health,
+    ListedModel,
+    ListedVersion,
+    ModelDetail,
+    ModelList,
+)
 from app.models.registry import Listing
 from app.service import Service
 from app.streams.report import AccuracyReport, version_accuracy
@@ -22,26 +28,6 @@ from model_store.store import HOW_TO_FILL
 
 Name = Annotated[str, Path(description="the model's name", examples=["dsanet"])]
 Wanted = Annotated[str | None, Query(description=VERSION_HELP)]
-
-
-def add_forecast_routes(router: APIRouter, service: Service) -> None:
-    async def forecast(request: Request) -> Response:
-        """The next steps after a window of readings, sent as JSON or as a file."""
-        return await service.answer(request, explain=False)
-
-    async def explain(request: Request) -> Response:
-        """For each series, the others that the model leaned on for this window. Use, not cause."""
-        return await service.answer(request, explain=True)
-
-    for endpoint, response in ((forecast, ForecastResponse), (explain, ExplainResponse)):
-        router.add_api_route(
-            f"/{endpoint.__name__}/{{name}}",
-            endpoint,
-            methods=["POST"],
-            response_model=response,
-            responses=problems(400, 401, 404, 408, 409, 413, 422, 503),
-            openapi_extra=FORECAST_OPERATION,
-        )
 
 
 def add_model_routes(router: APIRouter, service: Service) -> None:
@@ -116,11 +102,12 @@ def add_health_routes(router: APIRouter, service: Service) -> None:
 def _listed(listing: Listing) -> ListedModel:
     catalog = listing.catalog
     numbers = sorted({*catalog.versions, *listing.checked})
+    summaries = [listing.checked.get(number, Summary(version=number)) for number in numbers]
     return ListedModel(
         name=catalog.name,
         aliases=catalog.state.aliases,
         serving={alias: model.manifest.version for alias, model in listing.serving.items()},
         held=catalog.state.held,
-        versions=[listing.checked.get(number, Summary(version=number)) for number in numbers],
+        versions=[ListedVersion(**summary.model_dump()) for summary in summaries],
         error=listing.error,
     )

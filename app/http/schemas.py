@@ -1,86 +1,11 @@
-"""The documents of the HTTP interface. Requests are checked against these, and /docs shows them."""
+"""The documents that the routes answer with. They are apart from the store's types, so that either can change."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+from pydantic import BaseModel, ConfigDict, Field
 
-from forecasting.query import Query
-from forecasting.readings import Readings, ReadOptions
-from forecasting.scores import Scores
-from model_store.manifest import Summary
-
-MAX_SERIES = 20_000
-MAX_ROWS = 1_000_000
-MAX_CELLS = 5_000_000
-MAX_QUANTILES = 99
-
-Text = Annotated[str, Field(max_length=1000)]
-Numbers = Annotated[list[float | None], Field(fail_fast=True)]
-Window = Annotated[
-    Annotated[list[Numbers], Field(fail_fast=True), Tag("rows")] | Annotated[dict[str, Numbers], Tag("named")],
-    Discriminator(lambda window: "named" if isinstance(window, dict) else "rows"),
-]
 Table = list[list[float | None]]
-
-
-class ForecastOptions(BaseModel):
-    """What a caller wants back: fields of a JSON body, or query parameters beside a file."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    horizon: int | None = Field(None, ge=1, description="steps wanted, up to the model's; the default is all")
-    quantiles: list[float] | None = Field(None, max_length=MAX_QUANTILES, description="each from 0.01 to 0.99")
-    stream: str | None = Field(
-        None, min_length=1, max_length=200, description="a name for a live feed, to have its forecasts scored"
-    )
-    history: bool | None = Field(None, description="also return the window as it was understood")
-
-
-class ForecastRequest(ForecastOptions):
-    model_config = ConfigDict(
-        strict=True,
-        json_schema_extra={
-            "examples": [
-                {"window": [[10.0, 7.5], [10.1, None], [10.3, 7.8]]},
-                {
-                    "window": {"north": [10.0, 10.1, 10.3], "south": [7.5, None, 7.8]},
-                    "end": "2027-01-02T12:00:00+01:00",
-                    "horizon": 2,
-                    "quantiles": [0.1, 0.9],
-                },
-            ]
-        },
-    )
-
-    window: Window = Field(
-        description="rows of readings, oldest first, or a list for each series by name; null is a missing "
-        "reading; of a longer window the newest rows are used"
-    )
-    series: list[Text] | None = Field(
-        None, max_length=MAX_SERIES, fail_fast=True, description="names of the columns; the default is training order"
-    )
-    timestamps: list[Text] | None = Field(
-        None, max_length=MAX_ROWS, fail_fast=True, description="ISO 8601 time of each row"
-    )
-    end: Text | None = Field(None, description="ISO 8601 time of the last row")
-    timezone: Text | None = Field(None, description="IANA zone; the default is the model's, else the offset sent")
-    future: dict[str, Annotated[list[float], Field(fail_fast=True)]] | None = Field(
-        None, max_length=MAX_SERIES, description="by name, the coming values of inputs known in advance"
-    )
-
-
-class FileParameters(ForecastOptions, ReadOptions):
-    """Query parameters of a request whose body is a file."""
-
-    model_config = ConfigDict(extra="forbid")
-
-
-class DecodedRequest(NamedTuple):
-    """A request, once it has been read and checked."""
-
-    query: Query
-    options: ForecastOptions
-    readings: Readings
+PerStep = list[float | None]
 
 
 class History(BaseModel):
@@ -128,12 +53,29 @@ class ExplainResponse(BaseModel):
     leaned_on: dict[str, list[Lean]] = Field(description="for each series, up to 10 others, strongest first")
 
 
+class ListedVersion(BaseModel):
+    """A version in a listing. One that is damaged has only its number and the error."""
+
+    version: int
+    error: str | None = None
+    architecture: str | None = None
+    window: int | None = None
+    horizon: int | None = None
+    series_count: int | None = None
+    freq: str | None = None
+    created: str | None = None
+    data_end: str | None = None
+    demo: bool | None = None
+    digest: str | None = None
+    scores: dict[str, dict[str, float | None]] = Field({}, description="the backtest, averaged over steps")
+
+
 class ListedModel(BaseModel):
     name: str
     aliases: dict[str, int] = Field(description="as the store has them")
     serving: dict[str, int] = Field(description="as this server answers; differs while a version is damaged")
     held: bool = Field(description="rolled back, so nothing is promoted automatically")
-    versions: list[Summary]
+    versions: list[ListedVersion]
     error: str | None = None
 
 
@@ -141,6 +83,19 @@ class ModelList(BaseModel):
     models: list[ListedModel]
     hint: str | None = Field(None, description="how to fill an empty store")
     error: str | None = Field(None, description="why the store cannot be read just now")
+
+
+class BacktestScores(BaseModel):
+    """One number per step ahead; null where nothing could be scored."""
+
+    rse: PerStep
+    corr: PerStep
+    mae: PerStep
+    wape: PerStep | None = Field(None, description="the sum of absolute errors over the sum of absolute readings")
+    mase: PerStep | None = Field(None, description="absolute error over the usual change in a season, by series")
+    sql: PerStep | None = Field(None, description="twice the pinball loss of the nine deciles, scaled as MASE is")
+    coverage: PerStep | None = Field(None, description="share of cells inside the 80% interval")
+    pinball: PerStep | None = Field(None, description="mean pinball loss of the 0.1 and 0.9 quantiles")
 
 
 class ModelDetail(BaseModel):
@@ -170,7 +125,7 @@ class ModelDetail(BaseModel):
     trained_until: dict[str, Any] = Field(description="the last row that the version has learned from")
     fit: dict[str, Any]
     blend: dict[str, list[float]] | None = Field(description="by step, the share of the network and of each baseline")
-    backtest: dict[str, Scores]
+    backtest: dict[str, BacktestScores]
     files: dict[str, str] = Field(description="SHA-256 of each file")
     digest: str
     runtime: str
@@ -179,21 +134,3 @@ class ModelDetail(BaseModel):
 
 class Health(BaseModel):
     status: str
-
-
-def fault_text(fault: Any, fields: list[str]) -> str:
-    """One pydantic error in words. Only a number or a type's name is repeated, never the body."""
-    path = list(fault["loc"])
-    if path[:1] == ["window"]:
-        del path[1:2]
-    where = "".join(f"[{str(step)[:60]!r}]" if isinstance(step, str) else f"[{step}]" for step in path[1:])
-    where = f"{str(path[0])[:60]}{where}" if path else "the body"
-    if fault["type"] == "extra_forbidden":
-        return f"{where!r} is unknown; the choices are {', '.join(fields)}"
-    if fault["type"] == "missing":
-        return f"`{where}` is required"
-    kinds = {bool: "a boolean", str: "text", list: "a list", dict: "an object", type(None): "null"}
-    found = kinds.get(type(fault["input"])) or str(fault["input"])[:30]
-    if fault["type"] == "list_type" and path[0] == "window":
-        found += '. A window is rows, [[1.0], [2.0]], or lists by name, {"north": [1.0, 2.0]}'
-    return f"{where}: {'Input should be a JSON object' if not path else fault['msg']}; found {found}"

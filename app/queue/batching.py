@@ -16,7 +16,6 @@ from app.queue.jobs import Answer, Job, compute
 
 # Work runs on the event loop for about this long, which saves two thread switches. More would block the loop.
 TURN_SECONDS = 0.01
-SECONDS_PER_BYTE = 3e-9
 LARGEST_BATCH = 64
 # Watching a connection has a cost, so only requests that have waited this long are watched.
 WATCH_AFTER = 0.05
@@ -98,6 +97,6 @@ class Batcher:
 
 def _seconds(job: Job) -> float:
     """An estimate of the time for which a job would hold the event loop."""
-    if job.is_file or job.explain or job.model.forecaster.model.device != "cpu":
+    if job.explain or job.model.forecaster.model.device != "cpu":
         return math.inf
-    return job.model.seconds + len(job.body) * SECONDS_PER_BYTE
+    return job.model.seconds + max(len(job.body), 1) * job.format.seconds_per_byte

@@ -33,7 +33,7 @@ class Intake:
                     message = await receive()
                     if message["type"] == "http.disconnect":
                         raise ClientDisconnect
-                    chunk, more = message["body"], message["more_body"]
+                    chunk, more = message.get("body", b""), message.get("more_body", False)
                     # Bytes count as they arrive, so that a slow sender cannot reserve the whole queue.
                     self._check(size + len(chunk), self._bytes + len(chunk), self._requests)
                     self._hold(0, len(chunk))

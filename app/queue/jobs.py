@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from app.http.schemas import DecodedRequest
 from app.models.served import ServedModel
-from app.wire.decode import decode
-from app.wire.encode import encode_forecast, encode_relations
+from app.wire.formats import WireFormat
+from app.wire.json_answer import encode_relations
+from app.wire.request import DecodedRequest
 from forecasting.forecaster import Forecast
 
 
@@ -23,7 +23,7 @@ class Answer(NamedTuple):
 class Job:
     model: ServedModel
     body: bytes
-    is_file: bool
+    format: WireFormat
     parameters: dict[str, str]
     explain: bool
     answer: asyncio.Future[Answer | Exception] = field(default_factory=asyncio.Future)
@@ -41,7 +41,7 @@ def compute(jobs: list[Job]) -> Progress:
     by_levels: dict[tuple[float, ...], list[tuple[Job, DecodedRequest]]] = defaultdict(list)
     for job in jobs:
         try:
-            request = decode(model.manifest.spec, job.body, job.is_file, job.parameters)
+            request = job.format.decode(model.manifest.spec, job.body, job.parameters)
             if job.explain:
                 relations = model.forecaster.relations(request.query)
                 yield job, Answer(encode_relations(model.manifest, request, relations), request, None)
@@ -59,7 +59,7 @@ def _forecast(model: ServedModel, batch: list[tuple[Job, DecodedRequest]]) -> Pr
     try:
         forecasts = model.forecaster.forecast([request.query for _, request in batch])
         for (job, request), forecast in zip(batch, forecasts, strict=True):
-            yield job, Answer(encode_forecast(model.manifest, request, forecast), request, forecast)
+            yield job, Answer(job.format.encode(model.manifest, request, forecast), request, forecast)
     except Exception as error:
         if len(batch) == 1:
             yield batch[0][0], error

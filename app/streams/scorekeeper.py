@@ -11,12 +11,12 @@ from blake3 import blake3
 from redis.exceptions import RedisError
 
 from app import metrics
-from app.http.schemas import DecodedRequest
 from app.logs import log
 from app.models.served import ServedModel
 from app.streams.ledger import STREAM, Entry, Ledger, Read
 from app.streams.report import add_to_totals
 from app.streams.stream import Observation, Scored, Stream
+from app.wire.request import DecodedRequest
 from forecasting.errors import StoreError
 from forecasting.forecaster import Forecast
 from forecasting.models.gaps import fill_gaps

@@ -1,28 +1,22 @@
 """Read a regular request's numbers straight from its bytes into an array.
 
-This only speeds things up: it gives up on anything unusual, and the general reading then decides.
+This only speeds things up: it gives up on anything unusual, and plain_json.py then decides.
 """
 
 import threading
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import orjson
 import simdjson
 
-from app.http.schemas import MAX_SERIES
-from forecasting.arrays import Units
+from app.wire.limits import MAX_SERIES
+from app.wire.plain_json import Parsed
 
 # simdjson fills arrays only from numbers, so each null is overwritten with one too large to be a reading.
 NULL, HOLE = b"null", b"9e99"
 # A parser keeps the memory of the largest body that it has read.
 LARGEST_KEPT = 8 << 20
-
-
-class Parsed(NamedTuple):
-    fields: dict[str, Any]
-    values: Units
-    names: tuple[str, ...] | None
 
 
 class _Parsers(threading.local):
@@ -40,13 +34,20 @@ def parse_regular(body: bytes) -> Parsed | None:
     except (ValueError, TypeError, RuntimeError, KeyError, AttributeError):
         # Python's json module writes a missing reading so.
         return parse_regular(body.replace(b"NaN", NULL)) if b"NaN" in body else None
-    if parsed and holes:
-        missing = parsed.values == float(HOLE)
-        elsewhere = repr((parsed.fields, parsed.names)).replace("+", "").encode()
-        if np.count_nonzero(missing) != holes or HOLE in elsewhere:
-            return None
+    return _nulls_restored(parsed, holes) if parsed and holes else parsed
+
+
+def _nulls_restored(parsed: Parsed, holes: int) -> Parsed | None:
+    """Each hole must be a reading or a whole field. Otherwise the text held `null` or that number in another place."""
+    missing = parsed.values == float(HOLE)
+    unset = [name for name, value in parsed.fields.items() if value == float(HOLE)]
+    fields = parsed.fields | dict.fromkeys(unset)
+    elsewhere = repr((fields, parsed.names)).replace("+", "").encode()
+    if np.count_nonzero(missing) + len(unset) != holes or HOLE in elsewhere:
+        return None
+    if holes > len(unset):
         np.copyto(parsed.values, np.nan, where=missing)
-    return parsed
+    return parsed._replace(fields=fields)
 
 
 def _nulls_marked(body: bytes) -> tuple[bytes | bytearray, int]:

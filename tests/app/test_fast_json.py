@@ -1,11 +1,15 @@
 import json
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.wire.decode import parse_any
 from app.wire.fast_json import parse_regular
+from app.wire.faults import validated
+from app.wire.fields import ForecastRequest
+from app.wire.plain_json import parse_any
+from forecasting.errors import InputError
 
 names = st.text('anulN[]"\\é', max_size=5) | st.sampled_from(["null", "NaN", "load [kW]"])
 numbers = st.sampled_from([None, 9e99, np.nan]) | st.integers(-(10**20), 10**20) | st.floats(allow_infinity=False)
@@ -17,7 +21,13 @@ def bodies(draw):
     width = draw(st.integers(1, 3))
     line = draw(st.sampled_from([st.lists(numbers, min_size=width, max_size=width), st.lists(cells, max_size=3)]))
     window = draw(st.lists(line, max_size=3) | st.dictionaries(names, line, max_size=3))
-    others = draw(st.fixed_dictionaries({}, optional={"series": st.none() | st.lists(names), "end": names}))
+    optional = {
+        "series": st.none() | st.lists(names),
+        "end": st.none() | names,
+        "horizon": st.sampled_from([None, 2, 9e99]),
+        "quantiles": st.none() | st.lists(st.sampled_from([None, 0.5, 9e99]), max_size=2),
+    }
+    others = draw(st.fixed_dictionaries({}, optional=optional))
     return json.dumps({"window": window} | others, ensure_ascii=draw(st.booleans())).encode()
 
 
@@ -25,7 +35,13 @@ def bodies(draw):
 @given(bodies())
 def test_the_fast_reading_agrees_with_the_general_one_or_stands_aside(body):
     if fast := parse_regular(body):
-        general = parse_any(body)
+        # The decoder goes on to check the fields of either, so those must be refused alike.
+        try:
+            general = parse_any(body)
+        except InputError:
+            with pytest.raises(InputError):
+                validated(ForecastRequest, fast.fields | {"window": []})
+            return
         np.testing.assert_array_equal(fast.values, general.values)
         assert fast.names == general.names
         assert fast.fields | {"window": []} == general.fields | {"window": []}
@@ -35,3 +51,11 @@ def test_usual_requests_take_the_fast_reading():
     by_name = parse_regular(b'{"window": {"load [kW]": [1, null], "b": [NaN, 2.5]}, "quantiles": [0.1]}')
     np.testing.assert_array_equal(by_name.values, [[1, np.nan], [np.nan, 2.5]])
     assert parse_regular(b'{"window": [[1, 2]], "series": ["a[0]", "b"]}').values.tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("reading", [2, None])
+def test_fields_sent_as_null_take_the_fast_reading(reading):
+    unset = dict.fromkeys(ForecastRequest.model_fields.keys() - {"window"})
+    parsed = parse_regular(json.dumps(unset | {"window": [[1, reading]]}).encode())
+    assert parsed.fields == unset
+    np.testing.assert_array_equal(parsed.values, np.array([[1, reading]], float))

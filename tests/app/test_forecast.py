@@ -118,7 +118,7 @@ BAD_BODIES = {
     "absurd": (with_cell("1e30"), 422, "found 1e+30 for 'south'"),
     "broken null": (with_cell("0.null"), 400, "must be JSON"),
     "bad UTF-8": (b'{"window": [], "stream": "\xff"}', 400, "must be UTF-8"),
-    "lone surrogate": (b'{"window": {"\\ud800": [1]}, "\\ud800": 1}', 422, ""),
+    "lone surrogate": (b'{"window": {"\\ud800": [1]}, "\\ud800": 1}', 422, "must be valid Unicode"),
     "deep": (b'{"window":' + b"[" * 100_000, 400, "nests at most"),
     "nothing": (b"", 400, "must be JSON"),
     "not an object": (b"[[1]]", 422, "should be a JSON object"),
@@ -134,7 +134,7 @@ BAD_BODIES = {
     "future": (with_fields(future={"north": [1]}), 422, "takes nothing for this model"),
     "stream": (with_fields(stream="a"), 422, "`stream` needs `timestamps` or `end`"),
     "zone": (with_fields(end="2027-01-01T00:00", timezone="../etc"), 422, "../etc"),
-    "spacing": (with_fields(timestamps=stamps(WINDOW * 24)[::24]), 422, ""),
+    "spacing": (with_fields(timestamps=stamps(WINDOW * 24)[::24]), 422, "further apart"),
     "too many rows": (b'{"window": [' + b"[]," * 1_100_000 + b"[]]}", 413, "1,0"),
 }
 

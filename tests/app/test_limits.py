@@ -14,11 +14,12 @@ from starlette.requests import ClientDisconnect
 from app.models.served import load
 from app.queue.batching import Batcher
 from app.queue.jobs import Job, compute
-from app.wire.decode import decode
+from app.wire.formats import FORMATS
 from tests.models import WINDOW, waves
 from tests.processes import Server, eventually
 
 BODY = json.dumps({"window": waves(WINDOW).tolist()}).encode()
+JSON = FORMATS["application/json"]
 
 
 def begin(server, length=None, sent=b""):
@@ -72,7 +73,7 @@ def model(zoo):
 
 def test_one_bad_request_never_harms_its_batch(model):
     async def answers(*bodies):
-        jobs = [Job(model, body, False, {}, False) for body in bodies]
+        jobs = [Job(model, body, JSON, {}, False) for body in bodies]
         return list(map(dict(filter(None, compute(jobs))).get, jobs))
 
     absurd = json.dumps({"window": (waves(WINDOW) * 1e30).tolist()}).encode()
@@ -92,10 +93,10 @@ def test_waiting_requests_share_a_batch_and_those_whose_callers_left_are_dropped
 
     async def scenario():
         batcher = Batcher()
-        stayed = [batcher.submit(Job(model, BODY, False, {}, False), asyncio.Event().wait) for _ in range(3)]
+        stayed = [batcher.submit(Job(model, BODY, JSON, {}, False), asyncio.Event().wait) for _ in range(3)]
         waiting = asyncio.gather(*stayed)
         with pytest.raises(ClientDisconnect):
-            await batcher.submit(Job(model, BODY, False, {}, False), gone)
+            await batcher.submit(Job(model, BODY, JSON, {}, False), gone)
         running = asyncio.create_task(batcher.run())
         await waiting
         running.cancel()
@@ -104,20 +105,18 @@ def test_waiting_requests_share_a_batch_and_those_whose_callers_left_are_dropped
     assert sizes == [3]
 
 
-def test_work_that_outlasts_its_turn_is_finished_off_the_event_loop(model, monkeypatch):
+def test_work_that_outlasts_its_turn_is_finished_off_the_event_loop(model):
     threads = []
 
     def slow_decode(*request):
         threads.append(threading.current_thread())
         time.sleep(0.02)
-        return decode(*request)
-
-    monkeypatch.setattr("app.queue.jobs.decode", slow_decode)
+        return JSON.decode(*request)
 
     async def scenario():
         batcher, quick = Batcher(), replace(model, seconds=0)
         running = asyncio.create_task(batcher.run())
-        jobs = [Job(quick, BODY, False, {}, False) for _ in range(3)]
+        jobs = [Job(quick, BODY, JSON._replace(decode=slow_decode), {}, False) for _ in range(3)]
         answers = await asyncio.gather(*(batcher.submit(job, asyncio.Event().wait) for job in jobs))
         running.cancel()
         return answers

@@ -1,8 +1,8 @@
-"""From forecasts to the bytes of a response."""
+"""Encode a forecast, or an explanation, as JSON."""
 
 import numpy as np
 
-from app.http.schemas import DecodedRequest
+from app.wire.request import DecodedRequest
 from forecasting.arrays import Units
 from forecasting.documents import as_json, forecast_document
 from forecasting.forecaster import Forecast

@@ -1,0 +1,53 @@
+"""POST /forecast and /explain. They are plain Starlette routes: FastAPI's reading of a request is not needed here."""
+
+from urllib.parse import parse_qsl
+
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from app.queue.jobs import Job
+from app.service import Service
+from app.wire.formats import JSON, format_of
+from forecasting.errors import InputError
+
+FORECAST_PATH, EXPLAIN_PATH = "/forecast/{name}", "/explain/{name}"
+
+
+def forecast_routes(service: Service) -> list[Route]:
+    return [_Endpoint(FORECAST_PATH, service).route, _Endpoint(EXPLAIN_PATH, service).route]
+
+
+class _Endpoint:
+    def __init__(self, path: str, service: Service) -> None:
+        self.route = Route(path, self, methods=["POST"])
+        self._explain = path == EXPLAIN_PATH
+        self._service = service
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["route"] = self.route  # For the log and the metrics; FastAPI sets it only for its own routes.
+        service, headers = self._service, dict(scope["headers"])
+        parameters = _parameters(scope["query_string"]) if scope["query_string"] else {}
+        wire_format = format_of(headers.get(b"content-type", b"").decode("latin-1"))
+        try:
+            body = await service.intake.admit(receive, int(headers.get(b"content-length", 0)))
+            try:
+                model = await service.registry.find(scope["path_params"]["name"], parameters.pop("version", None))
+                scope["served"] = model.manifest.name, model.manifest.version
+                content, hit = await service.answer(Job(model, body, wire_format, parameters, self._explain), receive)
+            finally:
+                service.intake.release(body)
+        except ClientDisconnect:
+            raise HTTPException(408, "the caller left before the answer was ready") from None
+        response = Response(content, media_type=JSON if self._explain else wire_format.answer_type)
+        response.raw_headers.append((b"x-cache", b"hit" if hit else b"miss"))
+        await response(scope, receive, send)
+
+
+def _parameters(query: bytes) -> dict[str, str]:
+    pairs = parse_qsl(query.decode("latin-1"), keep_blank_values=True)
+    if len(parameters := dict(pairs)) < len(pairs):
+        raise InputError("each query parameter may appear once; separate the items of a list with commas")
+    return parameters

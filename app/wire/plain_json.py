@@ -1,0 +1,55 @@
+"""Parse any JSON body with Python's own parser. It is slow, but finds what is wrong with a body and where."""
+
+import json
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from starlette.exceptions import HTTPException
+
+from app.wire.faults import validated
+from app.wire.fields import ForecastRequest
+from app.wire.limits import MAX_ROWS, MAX_SERIES
+from forecasting.arrays import Units
+from forecasting.errors import InputError, TooLargeError
+from forecasting.query import listed
+
+MAX_CONTAINERS = MAX_ROWS + 2 * MAX_SERIES
+
+
+class Parsed(NamedTuple):
+    fields: dict[str, Any]
+    values: Units
+    names: tuple[str, ...] | None
+
+
+def parse_any(body: bytes) -> Parsed:
+    if body.count(b"[") + body.count(b"{") > MAX_CONTAINERS:
+        raise TooLargeError(f"a request may hold {MAX_CONTAINERS:,} lists and objects; found more")
+    try:
+        fields = json.loads(body.decode("utf-8-sig"), object_pairs_hook=_without_repeats)
+    except UnicodeDecodeError as error:
+        raise HTTPException(400, f"the body must be UTF-8; byte {error.start} is not") from None
+    except RecursionError:
+        raise HTTPException(400, "a request nests at most 3 levels deep; found many more") from None
+    except ValueError as error:
+        detail = f"the body must be JSON, or a file sent as Content-Type: text/csv; {str(error)[:120]}"
+        raise HTTPException(400, detail) from None
+    window = validated(ForecastRequest, fields).window
+    names, lists = (tuple(window), list(window.values())) if isinstance(window, dict) else (None, window)
+    for place, numbers in enumerate(lists):
+        if len(numbers) != len(lists[0]):
+            first, other = (repr(names[0][:60]), repr(names[place][:60])) if names else (0, place)
+            raise InputError(
+                f"the lists of a window must be equally long; window[{first}] has {len(lists[0])} values "
+                f"and window[{other}] has {len(numbers)}"
+            )
+    values = np.array(lists, np.float64, ndmin=2)
+    return Parsed(fields, values if names is None else np.ascontiguousarray(values.T), names)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(unique := dict(pairs)) < len(pairs):
+        repeated = [name for name, count in Counter(name for name, _ in pairs).items() if count > 1]
+        raise InputError(f"each name may appear once; repeated: {listed(repeated)}")
+    return unique
