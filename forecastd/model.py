@@ -95,7 +95,9 @@ class Model:
         """
         past, query = self.ask(readings, horizon, quantiles, reading)
         [forecast] = self.forecaster.forecast([query])
-        return forecast_table(readings, past, forecast.series, forecast.points, forecast.quantiles, forecast.notes)
+        table = forecast_table(readings, past, forecast.series, forecast.points, forecast.quantiles, forecast.notes)
+        table.attrs["version"] = self.version
+        return table
 
     def backtest(
         self,

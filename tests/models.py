@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from forecasting.architectures import ARCHITECTURES
 from forecasting.forecaster import Forecaster
@@ -39,6 +40,14 @@ def readings_of(values, series=SERIES, timed=True, first=0):
 def csv_of(values, series=SERIES, first=0):
     rows = ([stamp, *row] for stamp, row in zip(stamps(len(values), first), values.tolist(), strict=True))
     return write_csv(["time", *series], rows)
+
+
+def frame_of(values, series=SERIES):
+    return pd.DataFrame(values, pd.date_range(START, periods=len(values), freq="h", tz="UTC", name="time"), series)
+
+
+def long_frame_of(wide):
+    return wide.rename_axis("ds").melt(var_name="unique_id", value_name="y", ignore_index=False).reset_index()
 
 
 def tiny_settings(architecture):

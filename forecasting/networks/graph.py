@@ -47,7 +47,7 @@ def exact_top(scores: Tensor, count: int) -> Tensor:
 
 
 def rough_top(scores: Tensor, count: int) -> Tensor:
-    """Several times faster on a CPU, and wrong only between near-ties, which training can bear.
+    """Takes about a quarter off a step on a CPU, and is wrong only between near-ties, which training can bear.
 
     Each score carries its column in its last bits, so that a plain maximum also says where it was.
     """

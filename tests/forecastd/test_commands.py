@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 import torch
 
+import forecastd
 from forecastd.cli.main import main
-from tests.models import WINDOW, csv_of, forecast_of, waves
+from tests.models import WINDOW, csv_of, forecast_of, frame_of, waves
 from tests.processes import FORECASTD, Server, clean_environment
 
 
@@ -63,6 +64,32 @@ def test_predict_prints_what_http_answers(run, zoo, zoo_path, server):
         "/forecast/cgmf?quantiles=0.1,0.9&horizon=2", content=csv_of(waves()), headers={"Content-Type": "text/csv"}
     )
     assert json.loads(run(*words, "--json")[1]) == answer.json()
+
+
+def test_long_tables_are_those_of_python_and_versions_share_their_rows(run, tmp_path):
+    frame_of(waves(1300), ["=north", "a,b", "east"]).tz_convert("Europe/Berlin").to_csv("data.csv")
+    for model, rows in (("naive", 600), ("ridge", 1000)):
+        pd.read_csv("data.csv")[:rows].to_csv("part.csv", index=False)
+        run("train", "part.csv", "--model", model, "--name", "m", "--window", WINDOW, "--horizon", 4)
+    old, new = (forecastd.load("m", version=version) for version in (1, 2))
+
+    def read(source):
+        table = pd.read_csv(source, parse_dates=["ds"])
+        assert table["unique_id"][0] == "'=north"
+        return table.replace({"'=north": "=north"}).astype({"ds": "datetime64[us, UTC+01:00]"})
+
+    printed = run("predict", "m", "data.csv", "--version", 2, "--long", "--quantiles", 0.1)[1]
+    pd.testing.assert_frame_equal(read(io.StringIO(printed)), new.predict("data.csv", quantiles=[0.1]))
+
+    words = ("evaluate", "m", "data.csv", "--version", 1, "--version", 2, "--every", 4)
+    expected = old.backtest("data.csv", against=[new], every=4, quantiles=[0.1, 0.9])
+    out = run(*words, "--forecasts", "table.csv", "--by-series")[1]
+    assert [words in out for words in ("naive (v1)", "ridge (v2)", "a,b     v2")] == [True] * 3
+    pd.testing.assert_frame_equal(read("table.csv").drop(columns="cutoff"), expected.drop(columns="cutoff"))
+    document = json.loads(run(*words, "--forecasts", "table.parquet", "--json")[1])
+    pd.testing.assert_frame_equal(pd.read_parquet("table.parquet").iloc[:, 3:], expected.iloc[:, 3:])
+    east = expected.query("unique_id == 'east'")
+    assert document["by_series"]["v2"]["east"]["mae"] == pytest.approx((east["v2"] - east["y"]).abs().mean())
 
 
 def test_what_was_missing_in_training_is_missing_in_serving_and_names_stay_text(run, tmp_path):

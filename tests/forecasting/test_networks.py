@@ -3,6 +3,8 @@
 import pytest
 import torch
 import torchcde
+from hypothesis import given
+from hypothesis import strategies as st
 
 from forecasting.networks import build_network, graph, solvers
 from forecasting.networks.cgmf import CrossScaleFusion, Encoder
@@ -43,11 +45,12 @@ def test_the_dynamic_graph_keeps_the_top_k_of_all_pairs_across_blocks():
     assert (dense(found) >= 0).all()
 
 
-@pytest.mark.parametrize("columns", [5, 64, 137])
-def test_the_quick_top_k_of_training_finds_the_same_scores(columns):
-    scores = torch.randn(2, 50, columns) - 1
-    found = scores.gather(2, graph.rough_top(scores.clone(), 5))
-    torch.testing.assert_close(found, scores.topk(5).values, rtol=1e-4, atol=1e-6)
+@given(seed=st.integers(0, 1000), columns=st.integers(5, 600), offset=st.sampled_from([-3, -0.5, 1]))
+def test_the_quick_top_k_of_training_equals_the_plain_one(seed, columns, offset):
+    """It spends the last bits of a score on its column, so it may differ only for scores within a thousandth."""
+    generator = torch.Generator().manual_seed(seed)
+    scores = torch.rand(2, 7, columns, generator=generator).argsort(2) / columns + offset
+    assert torch.equal(graph.rough_top(scores.clone(), 5), graph.exact_top(scores, 5))
 
 
 def test_the_graph_ode_converges_on_the_matrix_exponential_at_first_order():

@@ -1,0 +1,74 @@
+import http.client
+import socket
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import forecastd
+from tests.models import HORIZON, copy_version, frame_of, long_frame_of, waves
+from tests.processes import Server, eventually, free_port
+
+
+@pytest.mark.parametrize("name", ["cgmf", "dsanet-known"])
+@pytest.mark.parametrize("shape", [pd.DataFrame, long_frame_of])
+def test_it_gives_what_predict_gives_with_gaps_zones_and_coming_values(server, zoo_path, name, shape):
+    wide = frame_of(waves(200)).tz_convert("Europe/Berlin")
+    wide.iloc[[-20, -9], 1] = np.nan
+    wide.iloc[-HORIZON:, 1:] = np.nan
+    readings, options = shape(wide.drop(wide.index[-12])), {"horizon": 3, "quantiles": [0.1, 0.9]}
+    with forecastd.Client(server.url) as client:
+        table = client.forecast(name, readings, **options)
+    expected = forecastd.load(name, zoo_path).predict(readings, **options)
+    pd.testing.assert_frame_equal(table, expected)
+    assert table.attrs == expected.attrs
+
+
+def test_a_refusal_raises_the_servers_detail(server):
+    with forecastd.Client(server.url) as client:
+        for name, rows, status, detail in (("no/such", 50, 404, "Not Found"), ("ridge", 5, 422, "32 rows; found 5")):
+            with pytest.raises(forecastd.ServerError, match=detail) as refusal:
+                client.forecast(name, frame_of(waves(rows)))
+            assert refusal.value.status == status
+
+
+def test_it_follows_a_new_version_that_reads_more_rows(zoo, store, store_path):
+    store.promote("m", copy_version(zoo, "naive", store))
+    wide = frame_of(waves())
+    with Server(store_path) as server, forecastd.Client(server.url) as client:
+        assert client.forecast("m", wide).attrs["version"] == 1
+        options = {"name": "m", "window": 64, "promote": "always", "store": store_path, "progress": None}
+        model = forecastd.train(wide, model="ridge", **options)
+        eventually(lambda: server.get("/models/m").json()["version"] == 2)
+        pd.testing.assert_frame_equal(client.forecast("m", wide), model.predict(wide))
+
+
+def test_it_sends_its_key_and_waits_as_a_busy_server_asks(zoo_path, monkeypatch):
+    with Server(zoo_path, "--queue-requests", 1, env={"FORECASTD_API_KEYS": "secret"}) as server:
+        server.http.headers["Authorization"] = "Bearer secret"
+        with pytest.raises(forecastd.ServerError, match="a key is required"):
+            forecastd.Client(server.url).forecast("ridge", frame_of(waves(50)))
+        stalled = http.client.HTTPConnection("127.0.0.1", server.port)
+        stalled.request("POST", "/forecast/ridge", b"{", {"Content-Length": "9", "Authorization": "Bearer secret"})
+        eventually(lambda: server.metric("forecastd_queue_requests") == 1)
+        with pytest.raises(forecastd.ServerError, match="the queue is full"):
+            forecastd.Client(server.url, "secret", retries=0).forecast("ridge", frame_of(waves(50)))
+
+        pauses, sleep = [], time.sleep
+
+        def make_room(seconds):
+            pauses.append(seconds)
+            stalled.close()
+            sleep(seconds)
+
+        monkeypatch.setattr(time, "sleep", make_room)
+        assert len(forecastd.Client(server.url, "secret").forecast("ridge", frame_of(waves(50)))) == 3 * HORIZON
+        assert pauses[0] == 1
+
+
+def test_a_server_that_is_absent_or_silent_is_an_error():
+    with pytest.raises(forecastd.ServerError, match="ConnectError"):
+        forecastd.Client(f"http://127.0.0.1:{free_port()}").forecast("m", frame_of(waves(50)))
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(forecastd.ServerError, match="ReadTimeout"):
+        forecastd.Client(f"http://127.0.0.1:{silent.getsockname()[1]}", timeout=0.1).forecast("m", frame_of(waves(50)))
