@@ -62,28 +62,27 @@ def in_callers_zone(grid: TimeGrid, moments: Moments) -> TimeGrid:
     return grid.model_copy(update={"timezone": moments.zone, "origin": origin})
 
 
-def density(positions: Ints, among: Mask) -> float:
+def density(advances: Ints, among: Mask) -> float:
     pairs = np.count_nonzero(among)
-    return float(np.count_nonzero((positions[1:] - positions[:-1] == 1) & among) / pairs) if pairs else 1.0
+    return float(np.count_nonzero((advances == 1) & among) / pairs) if pairs else 1.0
 
 
 def match(grid: TimeGrid, sample: Sample) -> GridMatch:
     times = clock_of(grid, sample.moments)
     positions = grid.nearest(times)
     errors = times - grid.times(positions)
-    misfits = np.abs(errors) > grid.step // 10
-    misfits[1:] |= (positions[1:] == positions[:-1]) & sample.apart
-    return GridMatch(
-        grid, positions, int(np.count_nonzero(errors)), misfits.nonzero()[0], density(positions, sample.apart)
-    )
+    moved, advances = int(np.count_nonzero(errors)), positions[1:] - positions[:-1]
+    misfits = errors[:0]
+    if moved or np.count_nonzero(advances) < len(advances):
+        off = np.abs(errors) > grid.step // 10
+        misfits = np.flatnonzero(off | np.append(False, (advances == 0) & sample.apart & ~off[:-1]))
+    return GridMatch(grid, positions, moved, misfits, density(advances, sample.apart))
 
 
 def match_spacing(grid: TimeGrid, sample: Sample) -> GridMatch:
     """On the grid itself if the times allow it, else on one as widely spaced that starts elsewhere."""
     best = _best(_as_given(grid, sample.moments), sample)
-    if len(best.misfits):
-        return _best(chain([best.grid], _anchored(grid, sample.moments)), sample)
-    return best
+    return _best(chain([best.grid], _anchored(grid, sample.moments)), sample) if len(best.misfits) else best
 
 
 def infer(sample: Sample, hour_ending: bool) -> GridMatch:

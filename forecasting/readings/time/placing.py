@@ -13,7 +13,7 @@ from forecasting.readings.time.grid import TimeGrid
 from forecasting.readings.time.matching import GridMatch, Sample
 from forecasting.readings.time.stamps import Moments, Stamps, resolve
 from forecasting.readings.time.timeline import Timeline
-from forecasting.readings.time.zones import Ints, fixed_zone, is_fixed
+from forecasting.readings.time.zones import Ints, is_fixed
 from forecasting.readings.wording import count, quote
 
 # Daily readings also lie on an hourly grid. They are told from hourly ones with gaps by this share
@@ -26,8 +26,6 @@ def place(
 ) -> Readings:
     """`zone` is the one the caller named, and `grid` is the model's."""
     zone = _zone(stamps, zone, grid)
-    if grid and records.ids is None and (rows := _already_rows(stamps, zone, grid, options)):
-        return Readings(records.values, records.series, rows, options=options)
     moments = resolve(stamps, zone, options.hour_ending, records.ids)
     notes: list[str] = []
     records, order, apart = records.sorted_by(moments.instants, notes)
@@ -46,21 +44,6 @@ def place(
         )
     timeline = Timeline(found.grid, first, len(values), moments.zone)
     return Readings(values, records.series, timeline, tuple(notes), options=options)
-
-
-def _already_rows(stamps: Stamps, zone: str | None, grid: TimeGrid, options: ReadOptions) -> Timeline | None:
-    """Most requests hold neighbouring rows of the model's grid, and then the first time places them all."""
-    rows = len(stamps.wall)
-    if grid.unit != "microsecond" or (rows > 1 and stamps.step != grid.every) or _rule(grid, options) is not grid:
-        return None
-    time = int(stamps.wall[0])
-    if stamps.offsets is not None and grid.timezone and not grid.local:
-        offset = int(stamps.offsets[0])
-        time, zone = time - offset, zone or fixed_zone(offset)
-    elif stamps.offsets is not None or zone:
-        return None
-    first, beside = divmod(time - grid.origin, grid.every)
-    return None if beside else Timeline(grid, first, rows, zone)
 
 
 def _zone(stamps: Stamps, named: str | None, grid: TimeGrid | None) -> str | None:
@@ -124,5 +107,5 @@ def _bin(rule: TimeGrid, sample: Sample) -> GridMatch:
     found = matching.match(grid, sample)
     # Times that are all on the grid already name their rows, as a forecast's do when they are sent back.
     positions: Ints = grid.containing(matching.clock_of(grid, sample.moments)) if found.moved else found.positions
-    density = matching.density(positions, sample.apart & (np.diff(positions) != 0))
+    density = matching.density(np.diff(positions), sample.apart & (np.diff(positions) != 0))
     return GridMatch(grid, positions, 0, found.misfits[:0], density)

@@ -34,8 +34,6 @@ class Stamps(NamedTuple):
     """Names the place of a stamp in the user's input."""
     zone: str | None = None
     """The zone that the file itself names, as Parquet can."""
-    step: int | None = None
-    """The time from each stamp to the next, if that and their offsets are known to be all the same."""
 
     def describe(self, index: int) -> str:
         time = format_times(self.wall[[index]])[0].replace("T", " ")
@@ -102,7 +100,7 @@ def _parse_evenly_spaced(texts: Sequence[str], where: Callable[[int], str]) -> S
     if step <= 0 or expected != sent:
         return None
     offset = first.utcoffset()
-    return Stamps(wall, None if offset is None else np.full(rows, offset // MICROSECOND), where, step=step)
+    return Stamps(wall, None if offset is None else np.full(rows, offset // MICROSECOND), where)
 
 
 def resolve(stamps: Stamps, zone: str | None, hour_ending: bool, ids: Ints | None = None) -> Moments:
