@@ -57,25 +57,21 @@ def read_delimited(data: bytes, options: ReadOptions, max_cells: int) -> Table:
         )
     if not layout.dated and len(gaps := np.flatnonzero(np.diff(lines) > 1)):
         table.notes.append(f"Skipped empty lines among the readings, starting at row {lines[gaps[0]] + 1}.")
-    if encoding and not encoding.startswith("utf") and not options.encoding:
+    if encoding == "cp1252" and not options.encoding:
         table.notes.append("Read the text as Windows-1252; if names look wrong, give `encoding`.")
     return table
 
 
-def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
+def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     # Readings hold too few letters to tell one legacy code page from another, so only one is offered.
-    offered = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", encoding or "cp1252"]
-    # Judging costs several copies of the text, and a tail of plain ASCII has nothing to add.
-    telling = data[:_BLOCK_BYTES] if data[_BLOCK_BYTES:].isascii() else data
-    text = charset_normalizer.from_bytes(telling, cp_isolation=offered, threshold=1, preemptive_behaviour=False).best()
+    offered = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", encoding or "cp1252"]
+    text = charset_normalizer.from_bytes(data, cp_isolation=offered, threshold=1, preemptive_behaviour=False).best()
     if text is None:
         raise InputError(
             f"The file must be Unicode or {quote(encoding or 'Windows-1252')} text, gzip, Parquet or xlsx, "
             "but it is none of them. For other text, give `encoding`."
         )
-    if text.encoding in ("ascii", "utf_8"):
-        return data.removeprefix(b"\xef\xbb\xbf"), None
-    return data.decode(text.encoding).removeprefix("\ufeff").encode(), text.encoding
+    return text.output(), text.encoding
 
 
 def _head(data: bytes) -> list[str]:
