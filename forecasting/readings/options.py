@@ -1,44 +1,35 @@
 """What a file cannot say about itself. Each field is a command-line flag and is kept in the manifest."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
+
+
+def newer_field(default: Any, description: str | None = None) -> Any:
+    """A field that is stored only when it is used, because 0.1.1 refuses a manifest with fields it does not know."""
+    return Field(default, description=description, exclude_if=lambda value: value == default)
 
 
 class ReadOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    time_column: str | None = Field(
-        default=None, description="the column of times, or a date column and a time column as DATE,TIME"
-    )
+    time_column: str | None = Field(default=None, description="the column of times, several as DATE,TIME, or none")
     columns: tuple[str, ...] = Field(default=(), description="the series to read; the default is all")
-    missing_values: tuple[str, ...] = Field(
-        default=(), description="numbers or words that stand for a missing reading, such as -200"
-    )
+    missing_values: tuple[str, ...] = Field(default=(), description="numbers or words that mean missing, such as -200")
     timezone: str | None = Field(default=None, description="the IANA zone of the times, such as Europe/Berlin")
-    hour_ending: bool = Field(
-        default=False, description="each time marks the end of its interval, as in 01:00 to 24:00"
-    )
+    hour_ending: bool = Field(default=False, description="each time marks the end of its interval, as 24:00 does")
     freq: str | None = Field(default=None, description="the step between rows, such as 15min, h, D, B, W-MON, MS or ME")
-    aggregate: Literal["mean", "sum", "last"] | None = Field(
-        default=None, description="how to combine the readings that fall in one step"
-    )
-    date_format: str | None = Field(
-        default=None, description="how dates are written, in strptime codes, when day and month are unclear"
-    )
-    id_column: str | None = Field(
-        default=None, description="in a long table, the column that names the series, or several as A,B"
-    )
+    aggregate: Literal["mean", "sum", "last"] | None = Field(default=None, description="how to combine a step's rows")
+    date_format: str | None = Field(default=None, description="how dates are written, in strptime codes")
+    id_column: str | None = Field(default=None, description="in a long table, the column or columns that name a series")
     value_column: str | None = Field(default=None, description="in a long table, the column of readings")
-    decimal: Literal["point", "comma"] | None = Field(
-        default=None, description="the decimal mark, when numbers such as 1,234 can be read both ways"
-    )
-    sheet: str | None = Field(
-        default=None, description="the sheet of a workbook; the default is the first with readings"
-    )
-    encoding: str | None = Field(
-        default=None, description="the encoding of text that is neither Unicode nor Windows-1252"
-    )
+    decimal: Literal["point", "comma"] | None = Field(default=None, description="the decimal mark, if 1,234 is unclear")
+    sheet: str | None = Field(default=None, description="the sheet of a workbook; by default the first with readings")
+    encoding: str | None = Field(default=None, description="the encoding of text, if not Unicode or Windows-1252")
+    absent: Literal["zero", "missing"] | None = newer_field(None, "what a step without a row stands for")
+    across: Literal["times", "series"] | None = newer_field(None, "what numbered or dated columns are")
+    shared_columns: str = newer_field("", "in a long table, columns that are the same for all series")
+    step_size: float | None = newer_field(None, "in a file that counts its steps, how much the count rises by")
 
     _inherited: frozenset[str] | None = PrivateAttr(default=None)
 

@@ -1,5 +1,6 @@
-"""The result of reading, and the limit on its size."""
+"""The result of reading, and the checks that files and requests share."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -40,3 +41,14 @@ class Readings:
 def check_size(rows: int, columns: int, max_cells: int, what: str = "the table") -> None:
     if rows * columns > max_cells:
         raise TooLargeError(f"At most {max_cells:,} cells can be read, but {what} has {rows:,} rows of {columns:,}.")
+
+
+def without_sentinels(values: Floats, missing_values: tuple[str, ...]) -> Floats:
+    """Turns the numbers among `missing_values` into NaN, in a copy."""
+    for text in missing_values:
+        with suppress(ValueError):
+            number = float(text.replace(",", "."))
+            # A sentinel such as -999.9 is not quite itself once it has been stored as float32.
+            rounded = float(np.float32(number)) if abs(number) < 1e38 and number % 1 else number
+            values = np.where((values == number) | (values == rounded), np.nan, values)
+    return values

@@ -1,6 +1,5 @@
 """From records with row numbers to a full table: order, repeats, aggregation and gaps."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +7,24 @@ import numpy as np
 from forecasting.errors import InputError
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import Floats, check_size
-from forecasting.readings.time.zones import Ints, Mask
-from forecasting.readings.wording import count, quote
+from forecasting.readings.time.grid import months_of
+from forecasting.readings.time.zones import DAY, HOUR, Ints, Mask
+from forecasting.readings.wording import Where, count, quote
+
+
+class RepeatedTimeError(InputError):
+    """The advice suits the times that repeat. A reader that sees the other columns may know better."""
+
+    def __init__(self, problem: str, repeated: Ints) -> None:
+        self.problem, self.repeats = problem, len(repeated)
+        days = np.unique(repeated // DAY)
+        # Clocks go back at night, once a year, in spring or in autumn.
+        in_season = np.isin(months_of(repeated) % 12, (1, 2, 3, 8, 9, 10)).all() and (np.diff(days) > 300).all()
+        if in_season and ((repeated + HOUR) % DAY <= 4 * HOUR).all() and (repeated % DAY).any():
+            advice = "If the clocks went back, give `timezone`, and `hour_ending` if times mark the end of their hour."
+        else:
+            advice = "Remove one. If both are readings of one thing, `aggregate` (mean, sum or last) combines them."
+        super().__init__(f"{problem} {advice}")
 
 
 class Records(NamedTuple):
@@ -41,23 +56,17 @@ class Records(NamedTuple):
 
 
 def fill_rows(
-    records: Records,
-    positions: Ints,
-    times: Ints,
-    options: ReadOptions,
-    max_cells: int,
-    describe: Callable[[int], str],
-    notes: list[str],
+    records: Records, positions: Ints, times: Ints, options: ReadOptions, limit: int, describe: Where, notes: list[str]
 ) -> tuple[Floats, int]:
     """The table of sorted records, with NaN where there are none, and the position of its first row."""
     if records.ids is None and not np.count_nonzero(positions[1:] - positions[:-1] != 1):
         return records.values, int(positions[0])
 
-    taken = np.sort(positions)
-    taken = taken[np.append(True, taken[1:] != taken[:-1])]
+    taken = np.unique_counts(positions).values  # Sorts, which is quicker here than the hashing of `unique`.
     first, rows = int(taken[0]), int(taken[-1] - taken[0]) + 1
-    _refuse_stray(taken, positions, describe)
-    check_size(rows, len(records.series), max_cells, "with its gaps the table")
+    if rows > 100:
+        _refuse_stray(taken, positions, describe)
+    check_size(rows, len(records.series), limit, "with its gaps the table")
     if (kept := _without_repeats(records, times, bool(options.aggregate), describe)) is not None:
         notes.append(f"Dropped {count(len(kept) - int(kept.sum()), 'row')} that repeated another exactly.")
         records, positions = records.take(kept), positions[kept]
@@ -65,36 +74,53 @@ def fill_rows(
         records, positions = _aggregate(records, positions, options.aggregate, notes)
 
     table = np.full((rows, len(records.series)), np.nan)
-    if records.ids is None:
-        table[positions - first] = records.values
-    else:
-        table[positions - first, records.ids] = records.values[:, 0]
-    if rows > len(taken):
+    cells = (positions - first, slice(None) if records.ids is None else records.ids)
+    table[cells] = records.values if records.ids is None else records.values[:, 0]
+    if options.absent == "zero":
+        _fill_zeros(table, cells, ~np.isin(records.series, options.shared_columns.split(",")), notes)
+    elif records.ids is not None and not (options.absent or options.follows_training):
+        _ask_about_absent(records, records.ids, positions)
+    if rows > len(taken) and options.absent != "zero":
         notes.append(f"Added {count(rows - len(taken), 'row')} of missing readings where times were skipped.")
     return table, first
 
 
-def _refuse_stray(taken: Ints, positions: Ints, describe: Callable[[int], str]) -> None:
+def _fill_zeros(table: Floats, cells: tuple[Ints, Ints | slice], measured: Mask, notes: list[str]) -> None:
+    """From each series' first row to the last reading of any. Rows after that hold only coming inputs."""
+    read = ~np.isnan(table) & measured
+    absent = np.logical_or.accumulate(read) & np.logical_or.accumulate(read[::-1].sum(axis=1) > 0)[::-1, None]
+    absent[cells] = False
+    table[absent] = 0
+    notes.append(f"Took {count(int(absent.sum()), 'absent reading')} as zero.")
+
+
+def _ask_about_absent(records: Records, ids: Ints, positions: Ints) -> None:
+    """A log of sales has no row for a day without any, and read as missing those days inflate the forecast."""
+    skipped = (np.diff(positions) - 1) * (np.diff(ids) == 0)
+    absent, gaps = np.bincount(ids[1:], skipped), np.bincount(ids[1:], skipped > 0)
+    often = (gaps >= 10) & (4 * absent >= np.bincount(ids[1:]))
+    if often.any() and not (records.values[np.isin(ids, np.flatnonzero(often))] <= 0).any():
+        raise InputError(
+            f"{quote(records.series[often.argmax()])} has no row at {absent[often.argmax()]:,.0f} steps, and is never "
+            "0. Give `absent=zero` if no row means 0, as in a log of sales, or `absent=missing` if it means unknown."
+        )
+
+
+def _refuse_stray(taken: Ints, positions: Ints, describe: Where) -> None:
     """A gap longer than all the readings is a slip if few lie beyond it, or if it is very much longer."""
-    if len(taken) < 2:
-        return
     before = int(np.diff(taken).argmax()) + 1
     gap, after = int(taken[before] - taken[before - 1]), len(taken) - before
     few = min(before, after) <= max(2, len(taken) // 100)
     if gap > (max(len(taken), 100) if few else max(20 * len(taken), 10_000)):
         ends = [describe(int((positions == position).argmax())) for position in taken[before - 1 : before + 1]]
         stray, nearest = ends if before < after else ends[::-1]
-        raise InputError(
-            f"{stray} is {gap:,} steps from the other readings, the nearest of which is {nearest}. "
-            "Correct that time or remove its row."
-        )
+        raise InputError(f"{stray} is {gap:,} steps from the other readings, such as {nearest}. Correct or remove it.")
 
 
-def _without_repeats(records: Records, times: Ints, aggregating: bool, describe: Callable[[int], str]) -> Mask | None:
+def _without_repeats(records: Records, times: Ints, aggregating: bool, describe: Where) -> Mask | None:
     repeats = records.repeats(times)
-    if not repeats.any():
+    if not len(indices := np.flatnonzero(repeats)):
         return None
-    indices = np.flatnonzero(repeats)
     one, other = records.values[indices], records.values[indices + 1]
     differs = (one != other) & ~(np.isnan(one) & np.isnan(other))
     if not differs.any():
@@ -105,12 +131,8 @@ def _without_repeats(records: Records, times: Ints, aggregating: bool, describe:
     pair, column = np.unravel_index(differs.argmax(), differs.shape)
     index = int(indices[pair])
     name = records.series[column if records.ids is None else records.ids[index]]
-    raise InputError(
-        f"Each time must have one reading, but {describe(index)} comes again as {describe(index + 1)} with "
-        f"another value of {quote(name)}. If the clocks went back, give `timezone`, and `hour_ending` if "
-        "times mark the end of their hour. For a long table, give `id_column` and `value_column`. "
-        "To combine such readings, give `aggregate` (mean, sum or last)."
-    )
+    found = f"{describe(index)} comes again as {describe(index + 1)} with another value of {quote(name)}"
+    raise RepeatedTimeError(f"Each time must have one reading, but {found}.", times[indices])
 
 
 def _aggregate(records: Records, positions: Ints, how: str, notes: list[str]) -> tuple[Records, Ints]:

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from forecasting.errors import InputError
-from forecasting.readings.missing import without_sentinels
 from forecasting.readings.options import NO_OPTIONS, ReadOptions
-from forecasting.readings.readings import MAX_CELLS, Floats, Readings, check_size
+from forecasting.readings.readings import MAX_CELLS, Floats, Readings, check_size, without_sentinels
 from forecasting.readings.rows import Records
 from forecasting.readings.time.grid import TimeGrid
 from forecasting.readings.time.placing import place
@@ -25,12 +24,13 @@ def read_readings(
     options: ReadOptions = NO_OPTIONS,
     grid: TimeGrid | None = None,
     max_cells: int = MAX_CELLS,
+    known: Sequence[str] = (),
 ) -> Readings:
-    """Reads a file, a DataFrame, or the bytes of a CSV body. With a model's `grid`, other spacings are refused."""
+    """Reads a file, a DataFrame or a CSV body, on a model's `grid`. A long table's `known` columns become series."""
     # Arrow and pandas are slow to import, and a server that is only sent JSON never needs them.
     from forecasting.readings.files.reader import read_file
 
-    return read_file(source, options, grid, max_cells)
+    return read_file(source, options, grid, max_cells, known)
 
 
 def place_readings(
@@ -54,10 +54,8 @@ def place_readings(
         if end is not None:
             raise InputError("Give either `timestamps` or `end`, not both.")
         if len(timestamps) != len(values) or not timestamps:
-            raise InputError(
-                f"`timestamps` must have a time for each row of a window that is not empty, but there are "
-                f"{len(timestamps):,} times and {len(values):,} rows."
-            )
+            found = f"{len(timestamps):,} times and {len(values):,} rows"
+            raise InputError(f"`timestamps` must have a time for each row of a window that is not empty: {found}.")
         stamps = parse_iso(timestamps, "timestamps[{}]".format)
         return place(Records(values, names), stamps, zone, grid, options, max_cells)
     if end is None:

@@ -1,6 +1,8 @@
 """Pieces of messages. They keep the user's own text short."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+Where = Callable[[int], str]  # Says where a row is in the user's input.
 
 
 def quote(text: object) -> str:

@@ -174,7 +174,6 @@ def test_a_date_format_may_leave_out_the_time_or_be_unusual():
         (dated("13/01/2024", "01/14/2024"), {}, "row 3"),
         (dated("1 mars 2024", "2 mars 2024", name="date"), {}, "'1 mars 2024'.*`date_format`"),
         ("a;b\n1.234;5\n2.345;6\n", {}, "'1.234'.*`decimal=point`"),
-        ("shop,2024-01-01,2024-01-02\nA,1,2\nB,3,4\n", {}, "Transpose"),
         (CLEAN, {"columns": ("nort",)}, "`columns` names 'nort', but the file has 'date', 'Zürich'"),
         (CLEAN, {"time_column": "when"}, "`time_column` names 'when'"),
         (CLEAN, {"timezone": "Mars/Olympus"}, "IANA"),

@@ -1,5 +1,8 @@
 """The time grid, with pandas as an independent calendar."""
 
+from datetime import datetime, timedelta
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -339,3 +342,22 @@ def test_times_in_order_are_placed_as_they_are_in_any_order(freq, zones, start, 
             return None
 
     assert outcome([0, 1, 2, 3]) == outcome([1, 0, 2, 3])
+
+
+@SEEDED
+@given(
+    st.datetimes(datetime(1, 1, 1), datetime(9000, 1, 1)),
+    st.sampled_from([1, 60, 900, 3600, 86_400, 604_800]),
+    st.sampled_from(["%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d", "%Y-%m-%dT%H:%M:%S.%f"]),
+    st.sampled_from(["", "Z", "+05:45", "-03:00"]),
+    st.sets(st.integers(0, 11), max_size=1),
+)
+def test_the_quick_way_to_parse_even_times_equals_the_plain_way(first, seconds, spelling, offset, absent):
+    moments = [first + timedelta(seconds=row * seconds) for row in range(12) if row not in absent]
+    ending = offset if "%H" in spelling else ""
+    texts = [time.strftime(spelling.replace("%Y", f"{time.year:04}")) + ending for time in moments]
+    quick = parse_iso(texts, str)
+    with patch("forecasting.readings.time.stamps._parse_evenly_spaced", return_value=None):
+        plain = parse_iso(texts, str)
+    assert_array_equal(quick.wall, plain.wall)
+    assert_array_equal(quick.offsets, plain.offsets)

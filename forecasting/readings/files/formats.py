@@ -4,8 +4,11 @@ import gzip
 import io
 import zipfile
 import zlib
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
+import charset_normalizer
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -19,13 +22,14 @@ from forecasting.readings.files.table import Table, choose
 from forecasting.readings.files.tidying import tidy
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import check_size
-from forecasting.readings.wording import listing, quote
+from forecasting.readings.wording import quote
 
 _GZIP, _PARQUET, _ZIP, _XLS = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _BYTES_PER_CELL = 32
+Source = Path | bytes | pd.DataFrame
 
 
-def open_table(source: Path | bytes | pd.DataFrame, options: ReadOptions, max_cells: int) -> Table:
+def open_table(source: Source, options: ReadOptions, max_cells: int) -> Table:
     if isinstance(source, pd.DataFrame):
         return _read_frame(source, max_cells)
     limit = max_cells * _BYTES_PER_CELL + 2**16
@@ -35,11 +39,14 @@ def open_table(source: Path | bytes | pd.DataFrame, options: ReadOptions, max_ce
         if data.startswith(_GZIP):
             data = _read(gzip.GzipFile(fileobj=io.BytesIO(data)), limit)
         if not data.startswith((_PARQUET, _ZIP, _XLS)):
-            return read_delimited(data, options, max_cells)
+            data, notes = _as_utf8(data, options)
+            return read_delimited(data, options, max_cells, notes)
         if not isinstance(source, Path):
             raise InputError("The body must be CSV text, but it is a Parquet file, a workbook or an archive.")
         if data.startswith(_PARQUET):
-            return _read_parquet(data, max_cells)
+            parquet = pq.ParquetFile(pa.BufferReader(data))
+            check_size(parquet.metadata.num_rows, parquet.metadata.num_columns - 1, max_cells)
+            return _read_frame(parquet.read().to_pandas(date_as_object=False, split_blocks=True), max_cells)
         return _read_workbook(data, options, max_cells)
     except (OSError, EOFError, ValueError, zlib.error, zipfile.BadZipFile, pa.ArrowException, CalamineError) as error:
         name = quote(source.name) if isinstance(source, Path) else "the body"
@@ -48,35 +55,33 @@ def open_table(source: Path | bytes | pd.DataFrame, options: ReadOptions, max_ce
 
 
 def _read(file: io.BufferedIOBase, limit: int) -> bytes:
-    data = io.BytesIO()
-    while piece := file.read(2**20):
-        data.write(piece)
-        if data.tell() > limit:
-            raise TooLargeError(f"At most {limit:,} bytes can be read, once unpacked, but there are more.")
-    return data.getvalue()
+    data = b"".join(islice(iter(lambda: file.read(2**16), b""), limit // 2**16 + 1))
+    if len(data) > limit:
+        raise TooLargeError(f"At most {limit:,} bytes can be read, once unpacked, but there are more.")
+    return data
 
 
-def _read_parquet(data: bytes, max_cells: int) -> Table:
-    file = pq.ParquetFile(pa.BufferReader(data))
-    check_size(file.metadata.num_rows, file.metadata.num_columns - 1, max_cells)
-    table = file.read()
-    table.validate(full=True)
-    return _from_arrow(table)
+def _as_utf8(data: bytes, options: ReadOptions) -> tuple[bytes, list[str]]:
+    # Readings hold too few letters to tell one legacy code page from another, so only one is offered.
+    offered = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", options.encoding or "cp1252"]
+    text = charset_normalizer.from_bytes(data, cp_isolation=offered, threshold=1, preemptive_behaviour=False).best()
+    if text is None:
+        raise InputError(
+            f"The file must be Parquet, xlsx, or text in Unicode or {quote(offered[-1])}. Give `encoding`."
+        )
+    guessed = text.encoding == "cp1252" and not options.encoding
+    return text.output(), ["Read the text as Windows-1252; if names look wrong, give `encoding`."] if guessed else []
 
 
 def _read_frame(frame: pd.DataFrame, max_cells: int) -> Table:
     check_size(len(frame), len(frame.columns) - 1, max_cells, "the DataFrame")
-    frame = frame.set_axis(list(map(column_name, frame.columns)), axis=1)
-    if repeated := frame.columns[frame.columns.duplicated()].unique().tolist():
-        raise InputError(f"Each series needs its own name, but the DataFrame repeats {listing(repeated)}.")
-    # A column of objects may mix numbers, words and dates. As text, it is read as a file's column is.
-    frame = frame.astype({name: "str" for name, kind in frame.dtypes.items() if kind == np.dtype(object)})
-    # An index that is also a column would be there twice.
-    repeats_a_column = any(name in frame.columns for name in frame.index.names)
-    try:
-        return _from_arrow(pa.Table.from_pandas(frame, preserve_index=False if repeats_a_column else None, nthreads=1))
-    except (pa.ArrowException, TypeError) as error:
-        raise InputError(f"The DataFrame must hold numbers, times and text, but {quote(error.args[-1])}.") from None
+    columns = [(column_name(label), values) for label, values in frame.items()]
+    if not isinstance(frame.index, pd.RangeIndex):
+        # An index that is also a column would be there twice.
+        levels = map(frame.index.get_level_values, range(frame.index.nlevels))
+        columns += [(str(level.name or ""), pd.Series(level)) for level in levels if level.name not in frame.columns]
+    cells = [_cells(values) for _, values in columns]
+    return Table([name.strip() for name, _ in columns], cells, np.arange(len(frame)) + 1)
 
 
 def column_name(label: object) -> str:
@@ -84,25 +89,12 @@ def column_name(label: object) -> str:
     return "/".join(map(str, label)) if isinstance(label, tuple) else str(label)
 
 
-def _from_arrow(table: pa.Table) -> Table:
-    saved = (table.schema.pandas_metadata or {}).get("columns", [])
-    dtypes = {column.get("field_name"): column.get("numpy_type") or "" for column in saved}
-    names = ["" if name.startswith("__index_level_") else name.strip() for name in table.column_names]
-    columns = [_plain(table[index], dtypes.get(name, "")) for index, name in enumerate(table.column_names)]
-    return Table(names, columns, np.arange(table.num_rows) + 1)
-
-
-def _plain(column: pa.ChunkedArray, pandas_dtype: str) -> pa.ChunkedArray:
-    """Leaves numbers and timestamps as they are, and makes text of the rest."""
-    kind = column.type
-    if pandas_dtype.startswith("period["):
-        periods = pd.PeriodIndex.from_ordinals(column.cast(pa.int64()).to_numpy(), freq=pandas_dtype[7:-1])
-        return pa.chunked_array([periods.to_timestamp()])
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_timestamp(kind):
-        return column
-    if pa.types.is_nested(kind):
-        return pa.chunked_array([pa.repeat(str(kind), len(column))])
-    return column.cast(pa.string())
+def _cells(column: "pd.Series[Any]") -> pa.ChunkedArray:
+    """Numbers and timestamps stay as they are. The rest may mix words and dates, and is read as a file's text is."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    typed = column.dtype.kind in "iufM" and not str(column.dtype).startswith(("date32", "Sparse"))
+    return pa.chunked_array(pa.array(column) if typed else pa.array(column.astype("str")).cast(pa.string()))
 
 
 def _read_workbook(data: bytes, options: ReadOptions, max_cells: int) -> Table:
@@ -112,16 +104,13 @@ def _read_workbook(data: bytes, options: ReadOptions, max_cells: int) -> Table:
     for index in chosen or range(len(names)):
         sheet = book.get_sheet_by_index(index, load_merged_cells=False)
         check_size(sheet.height - 1, sheet.width - 1, max_cells)
-        rows = [[_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+        cells = sheet.to_python(skip_empty_area=False)
+        rows = [[str(cell).removesuffix(".0" * isinstance(cell, float)) for cell in row] for row in cells]
         if layout := find_layout(rows[:HEAD_ROWS], options):
             body = zip(*rows[layout.start :], strict=True)
-            columns = [pa.chunked_array([[cell or None for cell in cells]], pa.string()) for cells in body]
+            columns = [pa.chunked_array([[cell or None for cell in column]], pa.string()) for column in body]
             table = tidy(layout, columns, np.arange(layout.start, len(rows)) + 1, None)
             if len(names) > 1 and not chosen:
                 table.notes.append(f"Read the sheet {quote(names[index])}; `sheet` chooses another.")
             return table
     raise InputError("The workbook must have rows of numbers, but none were found. `sheet` chooses a sheet.")
-
-
-def _text(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

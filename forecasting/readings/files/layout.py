@@ -1,26 +1,19 @@
 """Finds the header and the first row of readings among the titles and units at the top of a file."""
 
-from enum import Enum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from forecasting.errors import InputError
+import pandas as pd
+
 from forecasting.readings.files.dates import DATE_LIKE
 from forecasting.readings.files.numbers import NUMBER_LIKE
-from forecasting.readings.files.table import TIME_NAME
-from forecasting.readings.missing import MISSING_WORDS
+from forecasting.readings.files.reshaping import find_run
+from forecasting.readings.files.table import MISSING_WORDS, TIME_NAME
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.wording import count, quote
 from forecasting.readings.writer import unescape
 
 HEAD_ROWS = 100
-
-
-class Kind(Enum):
-    EMPTY = auto()
-    MISSING = auto()
-    NUMBER = auto()
-    DATE = auto()
-    WORD = auto()
+Kind = Literal["empty", "missing", "number", "date", "word"]
 
 
 class Layout(NamedTuple):
@@ -36,42 +29,49 @@ class Layout(NamedTuple):
 
 def kind_of(cell: str) -> Kind:
     if not (cell := cell.strip()):
-        return Kind.EMPTY
+        return "empty"
     if DATE_LIKE.fullmatch(cell[:60]):
-        return Kind.DATE
+        return "date"
     if NUMBER_LIKE.fullmatch(cell):
-        return Kind.NUMBER
-    return Kind.MISSING if cell.lower() in MISSING_WORDS else Kind.WORD
+        return "number"
+    return "missing" if cell.lower() in MISSING_WORDS else "word"
 
 
 def find_layout(rows: list[list[str]], options: ReadOptions) -> Layout | None:
     """None when no row holds a number or a date."""
-    if _lacks_index_name(rows):
+    # R numbers the rows from 1 and gives that column no place in the header.
+    if [row[:1] for row in rows[1:3]] == [["1"], ["2"]] and len(rows[1]) == len(rows[0]) + 1 > 2 and rows[1][-1]:
         rows = [["", *rows[0]], *rows[1:]]
-    head = _Head(rows, options)
-    if not (head.dated or head.numeric):
+    head, notes = _Head(rows, options), []
+    if (header := _times_across(rows, head.filled)) is not None:
+        # The first named column tells the rows apart, as dates do in other files.
+        head.dated, key = True, next(column for column, name in enumerate(rows[header]) if name.strip())
+        units = rows[header + 1][key : key + 1] == [""] and "number" not in head.kinds(header + 1)
+        first = header + 1 + (units and header + 2 < len(rows))
+    elif head.dated or head.numeric:
+        first, key = head.first_readings(), head.judged[head.key]
+        header = head.header_above(first)
+    else:
         return None
-    first = head.first_readings()
-    header, notes = head.header_above(first), []
     body = [rows[index] for index in head.filled if index >= first][:5]
     if header is None and not head.dated and _numbers_the_columns(body):
         header, first = first, first + 1
         notes.append(f"Took the whole numbers of row {header + 1} as the names of the columns.")
 
-    names = [""] * max(map(len, body)) if header is None else _names(rows[header], header)
+    names = [""] * max(map(len, body)) if header is None else _names(rows[header])
     above = [index for index in head.filled if index < first and index != header]
-    start = next((index for index in above if head.is_faulty_readings(index, header)), first)
-    if skipped := [index for index in above if index < start]:
+    start = next((index for index in above if head.is_faulty_readings(index, header, first)), first)
+    if header is not None and (stacked := _stacked_names(rows[max(header - 2, 0) : first], names)):
+        names, start = stacked, first
+    elif skipped := [index for index in above if index < start]:
         example = quote(next(filter(str.strip, rows[skipped[0]])))
         notes.append(f"Skipped {count(len(skipped), 'row')} above the readings, starting with {example}.")
     if start < first and not head.dated:
         notes.append(f"Took row {start + 1} as the first row of readings.")
-    if header is not None and not head.dated:
-        # Without times, a row of empty cells is all that keeps the place of missing readings.
-        while start - 1 > header and rows[start - 1] and start - 1 not in head.filled:
-            start -= 1
-    key = min(head.judged[head.key], len(names) - 1)
-    return Layout(names, start, header is not None, key, head.dated, notes)
+    # Without times, a row of empty cells is all that keeps the place of missing readings.
+    while header is not None and not head.dated and rows[start - 1] and start - 1 not in head.filled:
+        start -= 1
+    return Layout(names, start, header is not None, min(key, len(names) - 1), head.dated, notes)
 
 
 class _Head:
@@ -85,26 +85,25 @@ class _Head:
         self.judged = [column for column in range(width) if column < 16 or column >= width - 4]
         lower_half = self.filled[len(self.filled) // 2 :]
         sample = lower_half[:: -1 - len(lower_half) // 12]
-        typical = max(map(self.kinds, sample), key=_richness, default=[])
-        self.numeric = [place for place, kind in enumerate(typical) if kind is Kind.NUMBER]
-        self.dated = Kind.DATE in typical
-        self.key = typical.index(Kind.DATE) if self.dated else min(self.numeric, default=0)
+        values = {index: [kind for kind in self.kinds(index) if kind in ("date", "number")] for index in sample}
+        typical = self.kinds(max(sample, key=lambda i: (len(set(values[i])), len(values[i])))) if sample else []
+        self.numeric = [place for place, kind in enumerate(typical) if kind == "number"]
+        self.dated = "date" in typical
+        self.key = typical.index("date") if self.dated else min(self.numeric, default=0)
 
     def cells(self, index: int) -> list[str]:
         row = self.rows[index]
         return [row[column].strip() if column < len(row) else "" for column in self.judged]
 
     def kinds(self, index: int) -> list[Kind]:
-        return [Kind.MISSING if cell in self.missing_values else kind_of(cell) for cell in self.cells(index)]
+        return ["missing" if cell in self.missing_values else kind_of(cell) for cell in self.cells(index)]
 
     def holds_readings(self, index: int) -> bool:
         kinds = self.kinds(index)
-        if self.dated:
-            return kinds[self.key] is Kind.DATE
         cells, found = self.cells(index), [kinds[place] for place in self.numeric]
         # Columns may be named by whole numbers, but hardly by fractions.
-        fractions = sum("." in cells[place] and kinds[place] is Kind.NUMBER for place in self.numeric)
-        return Kind.NUMBER in found and fractions >= found.count(Kind.WORD)
+        fractions = sum("." in cells[place] and kinds[place] == "number" for place in self.numeric)
+        return kinds[self.key] == "date" if self.dated else "number" in found and fractions >= found.count("word")
 
     def first_readings(self) -> int:
         """A line of export details can look like readings too, but then names follow it."""
@@ -113,16 +112,12 @@ class _Head:
             kinds = self.kinds(index)
             if self.holds_readings(index):
                 first = index if first is None else first
-                if all(kinds[place] is Kind.NUMBER for place in self.numeric) and len(self.numeric) + self.dated > 1:
+                if all(kinds[place] == "number" for place in self.numeric) and len(self.numeric) + self.dated > 1:
                     break
-            elif first is not None and self._is_all_names(index) and self.header_above(first) is None:
-                first = None
+            elif first is not None and "number" not in kinds and len(kinds) > 1 and index != self.filled[-1]:
+                all_names = all(kinds[place] == "word" for place in self.numeric)
+                first = None if all_names and self.header_above(first) is None else first
         return self.filled[-1] if first is None else first
-
-    def _is_all_names(self, index: int) -> bool:
-        kinds = self.kinds(index)
-        named = all(kinds[place] is Kind.WORD for place in self.numeric)
-        return named and len(self.judged) > 1 and Kind.NUMBER not in kinds and index != self.filled[-1]
 
     def header_above(self, first: int) -> int | None:
         """Of the rows that name most of the series: one that names the time, else the wordiest."""
@@ -137,42 +132,56 @@ class _Head:
 
         def score(index: int) -> tuple[bool, int, int, int]:
             cells = dict(zip(self.cells(index), self.kinds(index), strict=True))
-            words = sum(kind is Kind.WORD for kind in cells.values())
+            words = sum(kind == "word" for kind in cells.values())
             # Titles come before a blank row, and units after the header.
             block = index - self.filled.index(index)
             names_time = self.dated and bool(TIME_NAME.search(self.cells(index)[self.key]))
-            return names_time, words, block, -index if len(self.judged) > 2 else index
+            lone_series = len(self.judged) <= min(2, len(self.numeric) + self.dated)
+            return (
+                names_time or bool({"unique_id", "item_id"} & cells.keys()),
+                words,
+                block,
+                index if lone_series else -index,
+            )
 
         above = (index for index in self.filled if index < first and names_most(index))
-        return max((i for i in above if set(self.kinds(i)) != {Kind.MISSING}), key=score, default=None)
+        return max((i for i in above if set(self.kinds(i)) != {"missing"}), key=score, default=None)
 
-    def is_faulty_readings(self, index: int, header: int | None) -> bool:
+    def is_faulty_readings(self, index: int, header: int | None, first: int) -> bool:
         """Whether a row above the first good readings belongs with them, and so must not be skipped."""
         kinds = set(self.kinds(index))
-        if header is not None and index < header:
-            return False
-        if kinds <= {Kind.MISSING, Kind.EMPTY}:
-            return not self.dated
-        return header is not None and bool(kinds & {Kind.NUMBER, Kind.DATE})
+        if kinds <= {"missing", "empty"}:
+            return not self.dated and index > (header or -1)
+        same_series = self.key > 0 and self.cells(index)[0] == self.cells(first)[0] != ""
+        return header is not None and index > header and bool(kinds & {"number", "date"} or same_series)
 
 
-def _richness(kinds: list[Kind]) -> tuple[bool, int]:
-    numbers, dates = kinds.count(Kind.NUMBER), kinds.count(Kind.DATE)
-    # A row with many dates is the header of a table that lies on its side.
-    return (False, numbers) if dates > 3 else (dates > 0 and numbers > 0, numbers + dates)
+def _times_across(rows: list[list[str]], filled: list[int]) -> int | None:
+    """A header of years or dates looks like readings. It is the first full row, and the next is not like it."""
+    sizes = {index: len(rows[index]) - rows[index].count("") for index in filled}
+    header = next((index for index in filled[:-1] if 2 * sizes[index] > max(sizes.values())), None)
+    run = None if header is None else find_run(rows[header][:40])
+    if header is None or run is None or run.kind == "other" or (run.prefix and run.kind == "number"):
+        return None
+    kinds = [kind_of(cell) for column, cell in enumerate(rows[header][:20]) if column not in run.columns]
+    below = find_run(rows[filled[filled.index(header) + 1]][:40])
+    like_readings = {"number", "date"} & set(kinds) or (below and below[:2] == run[:2])
+    return header if ("word" in kinds or run.kind == "date") and not like_readings else None
 
 
-def _lacks_index_name(rows: list[list[str]]) -> bool:
-    """R numbers the rows from 1 and gives that column no place in the header."""
-    numbered = [row[:1] for row in rows[1:3]] == [["1"], ["2"]]
-    return numbered and len(rows[1]) == len(rows[0]) + 1 > 2 and rows[1][-1] != ""
+def _names(row: list[str]) -> list[str]:
+    return [unescape(" ".join(name.strip().splitlines())) for name in row]
 
 
-def _names(row: list[str], index: int) -> list[str]:
-    names = [unescape(" ".join(name.strip().splitlines())) for name in row]
-    if sum(kind_of(name) is Kind.DATE for name in names[:20]) > max(len(names[:20]) // 2, 1):
-        raise InputError(f"Times must run down a column, but row {index + 1} has them across. Transpose it.")
-    return names
+def _stacked_names(rows: list[list[str]], header: list[str]) -> list[str] | None:
+    """Names such as Close/ABC, if those of the `header` repeat and the rows beside it tell them apart."""
+    repeats = len(set(header) - {""}) < len(header) - header.count("")
+    levels = [_names(row) for row in rows if repeats and len(row) == len(header) and (any(row[1:]) or row is rows[-1])]
+    # A merged cell is saved as its name followed by empty cells.
+    levels[:1] = [pd.Series(level).replace("", None).ffill().fillna("").tolist() for level in levels[:1]]
+    columns = [list(filter(None, parts)) for parts in zip(*levels, strict=True)]
+    names = [next(filter(TIME_NAME.search, parts), "/".join(parts)) for parts in columns]
+    return names if len(levels) > 1 and len(set(names)) == len(names) else None
 
 
 def _numbers_the_columns(rows: list[list[str]]) -> bool:
@@ -184,8 +193,5 @@ def _numbers_the_columns(rows: list[list[str]]) -> bool:
     if names == list(map(str, range(len(names)))):
         return fractional or len(names) > 3 or not rows[0][0]
     # A first row of readings may happen to be whole, but then it is near the rows that follow it.
-    return (
-        fractional
-        and len(names) > 2
-        and min(map(len, names)) > 2 + max(len(cell.partition(".")[0]) for cell in rows[1][-len(names) :])
-    )
+    digits_below = max(len(cell.partition(".")[0]) for cell in rows[1][-len(names) :])
+    return fractional and len(names) > 2 and min(map(len, names)) > 2 + digits_below

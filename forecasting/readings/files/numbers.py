@@ -9,10 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forecasting.errors import InputError
-from forecasting.readings.files.table import Table
-from forecasting.readings.missing import MISSING_WORDS, without_sentinels
+from forecasting.readings.files.table import MISSING_WORDS, Table
 from forecasting.readings.options import ReadOptions
-from forecasting.readings.readings import Floats
+from forecasting.readings.readings import Floats, without_sentinels
 from forecasting.readings.time.zones import Mask
 from forecasting.readings.wording import quote
 
@@ -31,12 +30,10 @@ _BLOCK_CELLS = 2**20
 def _spelling(mark: str, grouping: str) -> str:
     in_threes = rf"[1-9]\d{{0,2}}(?:[{grouping}{_SPACES}]\d{{3}})+"
     in_lakhs = rf"[1-9]\d?(?:[{grouping}]\d\d)+[{grouping}]\d{{3}}"
-    whole = rf"\d+|{in_threes}|{in_lakhs}"
-    return rf"^[-+]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?$"
+    return rf"^[-+]?(?:(?:\d+|{in_threes}|{in_lakhs})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?$"
 
 
 _SPELLINGS: dict[Decimal, str] = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
-
 _USUAL_MARKS: dict[str | None, Decimal] = {",": "point", ";": "comma"}
 
 
@@ -49,45 +46,39 @@ class Numbers(NamedTuple):
 
 
 def read_numbers(table: Table, columns: list[int], options: ReadOptions, all_numeric: bool) -> Numbers:
-    rows = len(table.lines)
+    rows, cells_in = len(table.lines), [table.columns[column] for column in columns]
     values = np.empty((rows, len(columns)))
     written = []
-    for place, column in enumerate(columns):
-        cells = table.columns[column]
+    for place, cells in enumerate(cells_in):
         if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
             values[:, place] = cells.to_numpy()
         else:
             written.append(place)
+            cells_in[place] = cells if cells.type == pa.string() else cells.cast(pa.string())
     size = max(_BLOCK_CELLS // rows, 1)
     blocks = [written[start : start + size] for start in range(0, len(written), size)]
 
     def cells_of(block: list[int]) -> pa.Array:
-        parts = (table.columns[columns[place]] for place in block)
-        texts = (part if part.type == pa.string() else part.cast(pa.string()) for part in parts)
-        return pa.concat_arrays([chunk for part in texts for chunk in part.chunks])
-
-    def store(block: list[int], numbers: pa.Array) -> None:
-        values[:, block] = numbers.to_numpy(zero_copy_only=False).reshape(len(block), rows).T
+        return pa.concat_arrays([chunk for place in block for chunk in cells_in[place].chunks])
 
     unusual = []
     for block in blocks:
         if (plain := _plain(cells_of(block))) is None:
             unusual.append(block)
         else:
-            store(block, plain)
+            values[:, block] = plain.reshape(len(block), rows).T
 
     decimal, text = options.decimal, []
     # In a file with semicolons even 1.234 is in doubt, since that is how much of Europe writes 1234.
-    if unusual or table.separator == ";" or decimal == "comma":
+    if not options.insists_on("decimal") and (unusual or table.separator == ";" or decimal == "comma"):
         decimal = _decimal(map(cells_of, blocks), table, options)
-        for block in blocks if decimal == "comma" else unusual:
-            cells = cells_of(block)
-            numbers, words = _convert(cells, decimal or "point", options.missing_values)
-            store(block, numbers)
-            for offset in np.flatnonzero(words.reshape(len(block), rows).any(axis=1)).tolist():
-                place, part = block[offset], slice(offset * rows, (offset + 1) * rows)
-                if all_numeric or not _is_text(cells[part].filter(words[part]), values[:, place]):
-                    raise _not_a_number(table, int(words[part].argmax()), columns[place])
+    for block in blocks if decimal == "comma" else unusual:
+        numbers, words = _convert(cells_of(block), decimal or "point", options.missing_values)
+        values[:, block] = numbers.reshape(len(block), rows).T
+        for place, is_word in zip(block, words.reshape(len(block), rows), strict=True):
+            if is_word.any():
+                if all_numeric or not _is_text(cells_of([place]).filter(is_word), values[:, place]):
+                    raise _not_a_number(table, int(is_word.argmax()), columns[place])
                 values[:, place] = np.nan
                 text.append(columns[place])
 
@@ -98,12 +89,12 @@ def read_numbers(table: Table, columns: list[int], options: ReadOptions, all_num
     return Numbers(values, text, decimal)
 
 
-def _plain(cells: pa.Array) -> pa.Array | None:
+def _plain(cells: pa.Array) -> Floats | None:
     """The numbers, if all are spelt as programs spell them."""
     try:
         # Arrow is slow to fail on many cells, so a few are tried first.
         cells[:64].cast(pa.float64())
-        return cells.cast(pa.float64())
+        return np.asarray(cells.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
 
@@ -119,8 +110,6 @@ def _bare(cells: pa.Array) -> pa.Array:
 
 
 def _decimal(blocks: Iterable[pa.Array], table: Table, options: ReadOptions) -> Decimal | None:
-    if options.insists_on("decimal"):
-        return options.decimal
     doubtful = ""
     for cells in blocks:
         marked = _bare(cells.filter(pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ","))))
@@ -140,61 +129,42 @@ def _decimal(blocks: Iterable[pa.Array], table: Table, options: ReadOptions) -> 
     if "." in doubtful:
         suggested = options.decimal or (None if table.separator == ";" else "point")
     else:
-        by_separator = _USUAL_MARKS.get(table.separator)
         disagree = table.separator == ";" and options.decimal == "point"
-        suggested = None if disagree else options.decimal or by_separator
+        suggested = None if disagree else options.decimal or _USUAL_MARKS.get(table.separator)
     if suggested:
-        as_read = _convert(pa.array([doubtful]), suggested, ())[0][0].as_py()
+        as_read = _convert(pa.array([doubtful]), suggested, ())[0][0]
         table.notes.append(f"Read numbers such as {doubtful} as {as_read:g}; if that is wrong, give `decimal`.")
         return suggested
-    raise InputError(
-        f"Numbers such as {quote(doubtful)} can be read as fractions or as thousands, and no other number "
-        "settles it. Give `decimal=point` or `decimal=comma`."
-    )
+    raise InputError(f"{quote(doubtful)} may be a fraction or thousands. Give `decimal=point` or `decimal=comma`.")
 
 
-def _convert(cells: pa.Array, decimal: Decimal, missing_values: tuple[str, ...]) -> tuple[pa.Array, Mask]:
+def _convert(cells: pa.Array, decimal: Decimal, missing_values: tuple[str, ...]) -> tuple[Floats, Mask]:
     """The numbers, and which cells are neither a number nor missing."""
     missing = MISSING_WORDS | {word.strip().lower() for word in missing_values}
     cells = pc.if_else(pc.is_in(cells, pa.array(missing | set(map(str.upper, missing)))), None, cells)
-    if decimal == "point" or b"." not in _bytes_of(cells):
+    if decimal == "point" or not pc.match_substring(cells, ".").true_count:
         plain = _plain(cells if decimal == "point" else pc.replace_substring(cells, ",", "."))
         if plain is not None:
             return plain, np.zeros(len(cells), bool)
     bare = _bare(cells)
     numeric = pc.match_substring_regex(bare, _SPELLINGS[decimal]).fill_null(False)
-    digits = pc.if_else(numeric, bare, None)
-    for grouping in ("," if decimal == "point" else ".") + _SPACES:
-        if grouping.encode() in _bytes_of(digits):
-            digits = pc.replace_substring(digits, grouping, "")
-    if decimal == "comma":
-        digits = pc.replace_substring(digits, ",", ".")
+    grouping = "," if decimal == "point" else "."
+    digits = pc.replace_substring_regex(pc.if_else(numeric, bare, None), f"[{grouping}{_SPACES}]", "")
+    digits = pc.replace_substring(digits, ",", ".") if decimal == "comma" else digits
     words = pc.and_not(cells.is_valid(), numeric).to_numpy(zero_copy_only=False)
     others = pc.utf8_lower(pc.utf8_trim_whitespace(cells.filter(words)))
     words[words] = ~pc.is_in(others, pa.array(missing)).to_numpy(zero_copy_only=False)
-    return digits.cast(pa.float64()), words
+    return np.asarray(digits.cast(pa.float64())), words
 
 
 def _is_text(words: pa.Array, values: Floats) -> bool:
     """Whether a column is labels or remarks, and not readings with words among them."""
-    distinct = words.unique()
-    numbers = np.count_nonzero(~np.isnan(values))
-    if numbers:
-        return bool(len(distinct) > 3 and len(words) > 4 * numbers) and not _number_like(distinct)
-    return not _number_like(distinct)
-
-
-def _number_like(words: pa.Array) -> bool:
-    return all(re.fullmatch(r"-?\d+[.,]\d+", word.strip()) for word in words[:5].to_pylist())
+    distinct, numbers = words.unique(), np.count_nonzero(~np.isnan(values))
+    other_mark = all(re.fullmatch(r"-?\d+[.,]\d+", word.strip()) for word in distinct[:5].to_pylist())
+    return not other_mark and bool(not numbers or (len(distinct) > 3 and len(words) > 4 * numbers))
 
 
 def _not_a_number(table: Table, row: int, column: int) -> InputError:
-    return InputError(
-        f"Readings must be finite numbers, but {table.where(row, column)} is "
-        f"{quote(table.columns[column][row].as_py())}. Correct it, name it in `missing_values` if it stands "
-        "for a missing reading, or choose other series with `columns`."
-    )
-
-
-def _bytes_of(cells: pa.Array) -> bytes:
-    return bytes(cells.buffers()[2] or b"")
+    found = f"{table.where(row, column)} is {quote(table.columns[column][row].as_py())}"
+    advice = "Correct it, name it in `missing_values` if it means missing, or choose other series with `columns`."
+    return InputError(f"Readings must be finite numbers, but {found}. {advice}")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,9 +16,18 @@ from forecasting.readings.time.stamps import Stamps
 from forecasting.readings.time.zones import Ints, Mask
 from forecasting.readings.wording import listing, quote
 
+MISSING_WORDS = frozenset(
+    {"", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "..", "...", ":", "*", "**", "***", "****", "\\n"}
+    | {"na", "n/a", "n.a.", "n.a", "<na>", "#n/a", "#na", "nan", "-nan", "nat", "null", "(null)", "none", "nil"}
+    | {"missing", "no data"}
+)
+# Such a name is for nothing but the time, whereas `response_time` may be a series and `T` a temperature.
+ONLY_TIME = re.compile(
+    r"t|(?i:date|time|date[ _]?time|time[ _]?(stamp|step|idx)|ds|ts|step|period|day|week|month|quarter|year|yr"
+    r"|datum|zeit|tag|woche|monat|quartal|jahr|fecha|semana|mes|año|jour|semaine|mois|année|p[eé]r[ií]od[eo])"
+)
 TIME_NAME = re.compile(
-    r"(?<![a-z])(date|time|datetime|timestamp|epoch|unix|unixtime|datum|fecha)(?![a-z])"
-    r"|^(ds|ts|t|dt|day|week|month|year|period|step|timestep)$",
+    rf"(?<![a-z])(date|time|datetime|timestamp|epoch|unix|unixtime|datum|fecha)(?![a-z])|^(dt|{ONLY_TIME.pattern})$",
     re.I,
 )
 
@@ -33,6 +43,17 @@ class Times(NamedTuple):
     step_count: StepCount | None = None
     """The numbers that `steps` 0, 1, 2 and so on stand for."""
 
+    @property
+    def keys(self) -> Ints | None:
+        """Numbers that put the rows in order."""
+        if self.stamps is None:
+            return self.steps
+        return self.stamps.wall if self.stamps.offsets is None else self.stamps.wall - self.stamps.offsets
+
+    def take(self, rows: Ints) -> "Times":
+        steps = None if self.steps is None else self.steps[rows]
+        return self._replace(stamps=self.stamps and self.stamps.take(rows), steps=steps)
+
 
 @dataclass
 class Table:
@@ -45,6 +66,9 @@ class Table:
     named: bool = True
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
+    roles: dict[str, list[int]] = field(default_factory=dict)
+    """In a reshaped table, the columns that take the place of those that an option names."""
+    turned: bool = False
 
     def name(self, column: int) -> str:
         return self.names[column] or f"column_{column + 1}"
@@ -53,14 +77,23 @@ class Table:
         return [self.name(column) for column in range(len(self.names))]
 
     def where(self, row: int, column: int) -> str:
-        return f"row {self.lines[row]}, column {quote(self.name(column))}"
+        down, across = ("column", "row") if self.turned else ("row", "column")
+        return f"{down} {self.lines[row]}, {across} {quote(self.name(column))}"
+
+    def others(self, taken: Sequence[int]) -> list[int]:
+        return sorted(set(range(len(self.names))) - set(taken))
+
+    def mostly(self, column: int, pattern: re.Pattern[str]) -> bool:
+        cells = self.columns[column]
+        sample = [] if pa.types.is_timestamp(cells.type) else cells.drop_null()[:12].to_pylist()
+        return 2 * sum(bool(pattern.fullmatch(str(cell).strip()[:80])) for cell in sample) >= len(sample) > 0
 
     def text(self, column: int) -> pa.Array:
         return pc.utf8_trim_whitespace(self.columns[column].cast(pa.string()).combine_chunks())
 
     def keep(self, rows: Mask) -> None:
         if not rows.all():
-            self.columns, self.lines = (pa.table(self.columns, self.names).filter(rows).columns, self.lines[rows])
+            self.columns, self.lines = pa.table(self.columns, self.names).filter(rows).columns, self.lines[rows]
 
     def require_times(self, column: int) -> None:
         if self.columns[column].null_count:
@@ -70,16 +103,17 @@ class Table:
     def chosen(self, options: ReadOptions, option: str) -> list[int]:
         """The columns that an option names. None, if it is unset or only suited the training file."""
         wanted = getattr(options, option)
-        if not wanted:
-            return []
+        if option in self.roles or not wanted:
+            return self.roles.get(option, [])
         if isinstance(wanted, str):
             wanted = [wanted] if wanted in self.names else wanted.split(",")
         return choose(wanted, self.all_names(), options, option)
 
 
 def choose(wanted: Sequence[str], names: list[str], options: ReadOptions, option: str) -> list[int]:
-    places = {name: place for place, name in enumerate(names)}
-    absent = [name for name in wanted if name.strip() not in places]
+    places = {normalize("NFC", name): place for place, name in enumerate(names)}
+    wanted = [normalize("NFC", name.strip()) for name in wanted]
+    absent = [name for name in wanted if name not in places]
     if absent and options.insists_on(option):
         raise InputError(f"`{option}` names {listing(absent)}, but the file has {listing(names)}.")
-    return [] if absent else list(dict.fromkeys(places[name.strip()] for name in wanted))
+    return [] if absent else list(dict.fromkeys(places[name] for name in wanted))

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from forecasting.readings.files.layout import Kind, Layout, kind_of
+from forecasting.readings.files.layout import Layout, kind_of
 from forecasting.readings.files.table import Table
 from forecasting.readings.time.zones import Ints, Mask
 from forecasting.readings.wording import count
@@ -18,13 +18,15 @@ _FOOTER_ROWS = 30
 def tidy(layout: Layout, columns: list[pa.ChunkedArray], lines: Ints, separator: str | None) -> Table:
     table = Table(layout.names, columns, lines, layout.named, separator, list(layout.notes))
     key, key_name = columns[layout.key], layout.names[layout.key]
-    blank = _blank_rows(columns)
-    remarks = _where(pc.match_substring_regex(columns[0], "^#( |$)"))
-    if kind_of(key_name) is Kind.WORD:
+    blank = np.ones(len(lines), bool)
+    for column in columns:
+        blank &= blank.any() and ~_where(pc.not_equal(pc.utf8_trim_whitespace(column), ""))
+    remarks = _where(pc.match_substring_regex(columns[0], "^(#( |$)|```)"))
+    if kind_of(key_name) == "word":
         remarks |= _where(pc.equal(key, key_name))
     end = 0
     for row in np.flatnonzero(~blank & ~remarks)[::-1][:_FOOTER_ROWS].tolist():
-        if not _is_footer([column[row].as_py() or "" for column in columns[:20]], layout):
+        if not _is_footer([column[row].as_py() or "" for column in columns], layout):
             end = row + 1
             break
         remarks[row] = True
@@ -39,35 +41,21 @@ def tidy(layout: Layout, columns: list[pa.ChunkedArray], lines: Ints, separator:
     if blank.any():
         table.notes.append(f"Skipped {count(int(blank.sum()), 'blank row')}.")
     if remarks.any():
-        table.notes.append(
-            f"Skipped {count(int(remarks.sum()), 'row')} of remarks, totals or repeated names, "
-            f"starting at row {lines[remarks.argmax()]}."
-        )
+        rows = count(int(remarks.sum()), "row")
+        table.notes.append(f"Skipped {rows} of remarks, totals or repeated names, first row {lines[remarks.argmax()]}.")
     table.keep(~(blank | remarks))
     return table
 
 
-def _blank_rows(columns: list[pa.ChunkedArray]) -> Mask:
-    blank = np.ones(len(columns[0]), bool)
-    for column in columns:
-        blank &= ~_where(pc.not_equal(pc.utf8_trim_whitespace(column), ""))
-        if not blank.any():
-            break
-    return blank
-
-
 def _is_footer(cells: list[str], layout: Layout) -> bool:
     written = [cell.strip() for cell in cells if cell.strip()]
-    if not written or kind_of(written[0]) is not Kind.WORD:
+    key = kind_of(cells[layout.key])
+    if not written or kind_of(written[0]) != "word" or key == "date":
         return False
-    key = kind_of(cells[layout.key]) if layout.key < len(cells) else Kind.DATE
-    if key in (Kind.DATE, Kind.NUMBER):
-        return False
-    if _SUMMARY.match(written[0]):
-        return True
-    if layout.dated:
-        return all(kind_of(cell) is not Kind.NUMBER for cell in written)
-    return len(written) == 1 < len(cells) and " " in written[0]
+    if key == "number" or _SUMMARY.match(written[0]):
+        return key != "number" or written[0].lower() == "total"
+    remark = len(written) == 1 < len(cells) and " " in written[0]
+    return "number" not in map(kind_of, written) if layout.dated else remark
 
 
 def _where(condition: pa.ChunkedArray) -> Mask:

@@ -4,78 +4,71 @@ import re
 from contextlib import suppress
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from forecasting.errors import InputError
-from forecasting.readings.files.dates import CLOCK, DATE_LIKE, DAY_FIRST, read_dates
-from forecasting.readings.files.numeric_times import read_numeric_times
-from forecasting.readings.files.table import TIME_NAME, Table, Times
-from forecasting.readings.options import ReadOptions
+from forecasting.readings.files.dates import CLOCK, DATE_LIKE, DAY_FIRST, MONTH_NAME, TIME_ADVICE, read_dates
+from forecasting.readings.files.numbers import NUMBER_LIKE
+from forecasting.readings.files.table import ONLY_TIME, TIME_NAME, Table, Times
+from forecasting.readings.files.time_parts import find_parts, joined
+from forecasting.readings.options import NO_OPTIONS, ReadOptions
+from forecasting.readings.readings import Floats, StepCount
 from forecasting.readings.time.stamps import Stamps
-from forecasting.readings.time.zones import DAY, EARLIEST, LATEST, is_fixed, offsets_at
-from forecasting.readings.wording import listing
+from forecasting.readings.time.zones import DAY, EARLIEST, LATEST, SECOND, Ints, is_fixed, offsets_at
+from forecasting.readings.wording import listing, quote
 
 _CLOCK_LIKE = re.compile(rf"(?=.*(:|\..*\.|[ap]\.?m)){CLOCK}( ?[-+a-z].*)?", re.I)
 _HOUR_LIKE = re.compile(rf"{_CLOCK_LIKE.pattern}|([01]?\d|2[0-4])([.h]?[0-5][05])?", re.I)
 _HOUR_NAME = re.compile(r"hour|hr|he|hour[ _]?(ending|beginning)|time", re.I)
-_PART_NAMES = ("year", "month", "day", "hour", "minute", "second")
 _NUMBER = re.compile(r"-?\d*\.?\d+")
+# Text that holds a year, a clock, a date in digits, a month's name in any language with a number, or a week's number.
+_TIME_LIKE = re.compile(
+    r"(.*\D)?((19|20)\d\d|\d\d?:\d\d|\d+[-/.]\d+[-/.]\d+)(\D.*)?|[^\W\d]{3,}\.?[-']\d\d|\d\d?\W{1,2}[^\W\d]{3,}\W*\d*"
+    rf"|{MONTH_NAME}\W*\d*|(day|week|wk|kw|w|month|q|fy)\W?\d.*",
+    re.I,
+)
+_SPREADSHEET_EPOCH = -25_569 * DAY
+_EPOCH_UNITS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}
 
 
 def read_times(table: Table, options: ReadOptions, taken: list[int], long: bool) -> Times:
     """`taken` are the columns that are known to hold something else."""
-    free = sorted(set(range(len(table.names))) - set(taken))
-    if columns := table.chosen(options, "time_column") or _dated(table, free) or _in_parts(table, free):
+    free = table.others(taken)
+    if options.time_column == "none":
+        return Times([])
+    if columns := table.chosen(options, "time_column") or dated(table, free) or find_parts(table, free):
         times = _read(table, columns, options)
     elif long and (named := [column for column in free if TIME_NAME.search(table.names[column])]):
         times = _read(table, named[:1], options)
     else:
         times = _by_name(table, free, options)
-    whole_days = times.stamps and len(times.columns) == 1 and not (times.stamps.wall % DAY).any()
-    if whole_days and (clock := _clock_beside(table, times.columns[0], free)):
+    days = times.stamps and not table.roles and not (times.stamps.wall % DAY).any() and times.stamps
+    if days and (clock := _clock_beside(table, times.columns, days.wall, free)):
         times = _read(table, times.columns + clock, options)
-    if len(times.columns) > 1:
+    if len(times.columns) > 1 and not table.roles:
         table.notes.append(f"Took the times from {listing([table.name(each) for each in times.columns])}.")
     if times.order and not options.insists_on("date_format"):
         table.notes.append(f"Read dates as {'day' if times.order == DAY_FIRST else 'month'} first.")
     return times
 
 
-def _mostly(table: Table, column: int, pattern: re.Pattern[str]) -> bool:
-    cells = table.columns[column]
-    if pa.types.is_timestamp(cells.type):
-        return False
-    sample = (cells.drop_null() if cells.null_count else cells)[:12].to_pylist()
-    return 2 * sum(bool(pattern.fullmatch(str(cell).strip()[:60])) for cell in sample) >= len(sample) > 0
-
-
-def _dated(table: Table, free: list[int]) -> list[int]:
+def dated(table: Table, free: list[int]) -> list[int]:
     """Of the columns of dates, the one that tells the most rows apart."""
 
     def holds_dates(column: int) -> bool:
         cells = table.columns[column]
-        if cells.type != pa.string():
-            return bool(pa.types.is_timestamp(cells.type))
         # One cell rules out a column of numbers, which matters when there are thousands of them.
-        return not _NUMBER.fullmatch(cells[0].as_py() or "") and _mostly(table, column, DATE_LIKE)
+        written = cells.type == pa.string() and not _NUMBER.fullmatch(cells[0].as_py() or "")
+        return pa.types.is_timestamp(cells.type) or (written and table.mostly(column, DATE_LIKE))
 
     def rank(column: int) -> tuple[bool, int]:
         # 18.10.00 looks like a date, but is more likely the time of day.
-        return _mostly(table, column, _CLOCK_LIKE), -len(table.columns[column].unique()).bit_length()
+        return table.mostly(column, _CLOCK_LIKE), -len(table.columns[column].unique()).bit_length()
 
     found = list(filter(holds_dates, free))
     return [min(found, key=rank)] if len(found) > 1 else found
-
-
-def _in_parts(table: Table, free: list[int]) -> list[int]:
-    places = {table.names[column].lower(): column for column in free}
-    columns = []
-    for name in _PART_NAMES:
-        if name not in places:
-            break
-        columns.append(places[name])
-    return columns if len(columns) > 1 else []
 
 
 def _by_name(table: Table, free: list[int], options: ReadOptions) -> Times:
@@ -87,20 +80,26 @@ def _by_name(table: Table, free: list[int], options: ReadOptions) -> Times:
         if options.date_format:
             with suppress(InputError):
                 return _read(table, [column], options, as_text=True)
-        if times := read_numeric_times(table, column, certain=False):
+        if times := _from_numbers(table, column, certain=False):
             return times
-        if column in named and _mostly(table, column, re.compile(r".*\d\D*[-/a-z].*\d{4}.*", re.I)):
+    # In file order the rows might run backwards, so what seems to be a time is read as one, or refused by name.
+    for column in dict.fromkeys(named + free[:20]):
+        name, cells = table.names[column], table.columns[column]
+        by_name = ONLY_TIME.fullmatch(name) and name != "t" and cells.null_count < len(cells)
+        looks = re.compile(r".*\d.*") if column in named else _TIME_LIKE
+        text = table.mostly(column, looks) and not table.mostly(column, NUMBER_LIKE)
+        if name not in options.columns and (by_name or (text and len(cells.unique()) > 1)):
             return _read(table, [column], options)
     return Times([])
 
 
-def _clock_beside(table: Table, dates: int, free: list[int]) -> list[int]:
+def _clock_beside(table: Table, dates: list[int], wall: Ints, free: list[int]) -> list[int]:
     """The column with the time of day. Beside dates that never repeat, it must be named as such."""
-    repeats = len(table.columns[dates].unique()) < len(table.lines)
+    repeats = len(np.unique(wall)) < len(wall)
     for column in free:
         named = bool(_HOUR_NAME.fullmatch(table.names[column]))
-        likely = named or (repeats and (abs(column - dates) == 1 or TIME_NAME.search(table.names[column])))
-        if likely and column != dates and _mostly(table, column, _HOUR_LIKE if named and repeats else _CLOCK_LIKE):
+        likely = named or (repeats and (abs(column - dates[-1]) == 1 or TIME_NAME.search(table.names[column])))
+        if likely and column not in dates and table.mostly(column, _HOUR_LIKE if named and repeats else _CLOCK_LIKE):
             return [column]
     return []
 
@@ -121,24 +120,79 @@ def _read(table: Table, columns: list[int], options: ReadOptions, as_text: bool 
             offsets = offsets_at(times, zone)
             return Times(columns, Stamps(times + offsets, offsets, where, None if is_fixed(zone) else zone))
         as_text = as_text or options.insists_on("date_format")
-        if not as_text and (numeric := read_numeric_times(table, columns[0], certain=True)):
+        if not as_text and (numeric := _from_numbers(table, columns[0], certain=True)):
             return numeric
-    stamps, order = read_dates(_joined(table, columns), where, options)
+    stamps, order = read_dates(joined(table, columns) if columns[1:] else table.text(columns[0]), where, options)
     return Times(columns, stamps, order=order)
 
 
-def _joined(table: Table, columns: list[int]) -> pa.Array:
-    """One text from a date, a date and a time, or a year, a month and so on."""
-    first, *rest = map(table.text, columns)
-    if not rest:
-        return first
-    if len(rest) == 1 and table.names[columns[0]].lower() != "year":
-        day = pc.replace_substring_regex(first, r"[T ]00:00(:00(\.0+)?)?$", "")
-        # A spreadsheet puts a time of day on one of its own first days.
-        clock = pc.replace_substring_regex(rest[0], r"^(1899-12-3\d|1900-01-01) ", "")
-        return pc.binary_join_element_wise(day, clock, " ")
-    day = pc.binary_join_element_wise(first, *rest[:2], "-")
-    if len(rest) <= 2:
-        return day
-    clock = pc.binary_join_element_wise(*(pc.utf8_lpad(part, 2, "0") for part in rest[2:]), ":")
-    return pc.binary_join_element_wise(day, clock, " ")
+def _from_numbers(table: Table, column: int, certain: bool) -> Times | None:
+    """Numbers could be readings, so the column's name has to agree, unless it is `certain` to hold times."""
+    try:
+        numbers = table.text(column).drop_null().cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+    if not len(numbers) or not (np.abs(numbers) < 2**62).all():
+        return None
+    name, where = table.names[column], partial(table.where, column=column)
+    only_time = certain or bool(ONLY_TIME.fullmatch(name))
+    hinted = only_time or bool(TIME_NAME.search(name))
+    unnamed_clock = not name and len(numbers) > 4 and np.ptp(np.diff(numbers)) == 0 < np.ptp(numbers)
+    counts = "step" in name.lower() or "idx" in name.lower()
+    # The unit that puts the times between about 1980 and 2100, if there is one.
+    middle, largest = np.median(numbers), np.abs(numbers).max()
+    unit = next((u for u, scale in _EPOCH_UNITS.items() if 3e14 < middle * scale < 4e15 and largest * scale < 2e17), "")
+
+    if (wall := _digits(numbers, name, only_time and not counts, hinted)) is not None:
+        times, meaning = Times([column], Stamps(wall, None, where)), "dates"
+    elif (hinted or unnamed_clock) and unit:
+        instants = np.round(numbers * _EPOCH_UNITS[unit]).astype(np.int64)
+        times = Times([column], Stamps(instants, np.zeros_like(instants), where))
+        meaning = f"{unit} since 1970, in UTC"
+    elif only_time and not counts and name.lower() not in ("t", "period") and (np.abs(numbers - 45e3) <= 25e3).all():
+        wall = np.round(numbers * (DAY // SECOND)).astype(np.int64) * SECOND + _SPREADSHEET_EPOCH
+        times, meaning = Times([column], Stamps(wall, None, where)), "a spreadsheet's days"
+    elif only_time and (counted := _counted(column, numbers, certain)):
+        times, meaning = counted, "a count of steps, so the rows have no times"
+    elif certain:
+        found = f"{where(0)} is {numbers[0]:g}"
+        raise InputError(f"Times must be dates, seconds since 1970 or an even count, but {found}. {TIME_ADVICE}")
+    else:
+        return None
+    table.require_times(column)
+    table.notes += [] if table.roles else [f"Read the numbers in {quote(table.name(column))} as {meaning}."]
+    return times
+
+
+def _digits(numbers: Floats, name: str, only_time: bool, hinted: bool) -> Ints | None:
+    """2024, 202401, 20240131, and so on down to the second."""
+    length = len(str(int(numbers.max())))
+    years = numbers // 10 ** (length - 4)
+    least_year = 1000 if name.lower() == "year" else 1800
+    plausible = {4: only_time, 6: only_time, 8: hinted or len(numbers) > 2, 10: hinted, 12: hinted, 14: hinted}
+    if not plausible.get(length) or (numbers % 1).any() or years.min() < least_year or years.max() > 2200:
+        return None
+    text = pa.array(numbers.astype(np.int64)).cast(pa.string())
+    if "week" in name.lower():
+        text = pc.replace_substring_regex(text, r"^(\d{4})(\d\d)$", r"\1w\2")
+    try:
+        return read_dates(pc.replace_substring_regex(text, r"^(\d{8})(\d+)$", r"\1 \2"), str, NO_OPTIONS)[0].wall
+    except InputError:
+        return None
+
+
+def _counted(column: int, numbers: Floats, certain: bool) -> Times | None:
+    """Row numbers from an evenly spaced count, which may have gaps."""
+    distinct = np.unique(numbers)
+    gaps = np.diff(distinct)
+    if not len(gaps):
+        return Times([column], steps=np.zeros(len(numbers), np.int64)) if certain else None
+    step = float(np.quantile(gaps, 0.5, method="lower"))
+    with np.errstate(over="ignore", invalid="ignore"):
+        steps = (numbers - distinct[0]) / step
+        even = steps.max() < 2**52 and np.abs(steps - steps.round()).max() <= 0.1
+    # A count does not leap as 240131 to 240201 does, or go back over the same values as a day of the week does.
+    leaps = distinct[0] >= 10_000 and (distinct % 100 < 54).all() and gaps.max() > 40 * step
+    if even and not leaps and (certain or len(distinct) > 0.9 * len(numbers)):
+        return Times([column], steps=steps.round().astype(np.int64), step_count=StepCount(float(distinct[0]), step))
+    return None

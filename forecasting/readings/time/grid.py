@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from forecasting.errors import InputError
+from forecasting.readings.options import newer_field
 from forecasting.readings.time.zones import DAY, HOUR, MINUTE, SECOND, WEEK, Ints
 from forecasting.readings.wording import quote
 
@@ -19,11 +20,8 @@ _MONTH_NAMES = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "
 _LENGTHS = {"D": DAY, "h": HOUR, "min": MINUTE, "s": SECOND, "ms": 1000, "us": 1}
 _MONTHS = {"Y": 12, "Q": 3, "M": 1}
 _OLDER_ALIASES = {"d": "D", "H": "h", "T": "min", "S": "s", "w": "W", "A": "Y", "AS": "YS"}
-_THURSDAY = 3  # The weekday of 1970-01-01.
-
-
-def weekdays_of(times: Ints) -> Ints:
-    return (times // DAY + _THURSDAY) % 7
+_TWICE_A_MONTH: dict[str, tuple[int, ...]] = {"SMS": (1, 15), "SME": (15, MONTH_END)}
+THURSDAY = 3  # The weekday of 1970-01-01.
 
 
 def months_of(times: Ints) -> Ints:
@@ -39,7 +37,7 @@ class TimeGrid(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    unit: Literal["microsecond", "weekday", "month"]
+    unit: Literal["microsecond", "weekday", "opening_hours", "month"]
     every: int = Field(default=1, ge=1)
     origin: int = 0
     """Where the rows fall within a fixed step; for weekdays and months, the time of day."""
@@ -49,6 +47,10 @@ class TimeGrid(BaseModel):
     """The first month of 1970 that has a row, with January as 0."""
     day: int = Field(default=1, ge=1, le=MONTH_END)
     """The day of the month; a shorter month uses its last."""
+    days: tuple[int, ...] = newer_field(())
+    """In place of `day`, when a month has several rows."""
+    slots: tuple[int, ...] = newer_field(())
+    """For opening hours: the steps of the week that have a row, counted from Monday 00:00."""
     local: bool = True
     timezone: str | None = None
     hour_ending: bool = False
@@ -67,22 +69,22 @@ class TimeGrid(BaseModel):
                 return cls.fixed(every * _LENGTHS[name])
             if name == "B" and every == 1 and not anchor:
                 return cls(unit="weekday", weekdays=BUSINESS_DAYS)
+            if name in _TWICE_A_MONTH and every == 1 and not anchor:
+                return cls(unit="month", days=_TWICE_A_MONTH[name])
             if name == "W" and anchor in (None, *_DAY_NAMES):
-                return cls.fixed(every * WEEK, (_DAY_NAMES.index(anchor or "SUN") - _THURSDAY) % 7 * DAY)
+                return cls.fixed(every * WEEK, (_DAY_NAMES.index(anchor or "SUN") - THURSDAY) % 7 * DAY)
             if re.fullmatch("[YQM][SE]?", name) and anchor in (None, *_MONTH_NAMES):
                 every, starts = every * _MONTHS[name[0]], name.endswith("S")
                 month = _MONTH_NAMES.index(anchor or ("JAN" if starts else "DEC")) % every
                 return cls(unit="month", every=every, month=month, day=1 if starts else MONTH_END)
-        raise InputError(
-            f"`freq` must be a step such as 30s, 15min, h, D, B, W-MON, MS, ME, QS or YE, not {quote(alias)}."
-        )
+        raise InputError(f"`freq` must be a step such as 30s, 15min, h, D, B, W-MON, MS or YE, not {quote(alias)}.")
 
     @property
     def step(self) -> int:
         """The usual time between neighbouring rows."""
-        if self.unit == "microsecond":
-            return self.every
-        return self.every * MONTH if self.unit == "month" else DAY
+        if self.unit == "month":
+            return self.every * MONTH // (len(self.days) or 1)
+        return DAY if self.unit == "weekday" else self.every
 
     @property
     def freq(self) -> str:
@@ -91,10 +93,13 @@ class TimeGrid(BaseModel):
             return "B" if self.weekdays == BUSINESS_DAYS else names
         if self.unit == "month":
             return self._monthly_freq()
-        weekly = {f"W-{_DAY_NAMES[(self.origin // DAY + _THURSDAY) % 7]}": WEEK}
-        return _alias(self.every, weekly | _LENGTHS)
+        weekly = {f"W-{_DAY_NAMES[(self.origin // DAY + THURSDAY) % 7]}": WEEK}
+        return _alias(self.every, weekly | _LENGTHS) + (" in opening hours" if self.slots else "")
 
     def _monthly_freq(self) -> str:
+        if self.days:
+            aliases = {days: alias for alias, days in _TWICE_A_MONTH.items()}
+            return aliases.get(self.days, f"days {' and '.join(map(str, self.days))} of every month")
         if self.day not in (1, MONTH_END):
             return f"day {self.day} of every " + ("month" if self.every == 1 else f"{self.every} months")
         side, quarter = ("S", self.month % 3) if self.day == 1 else ("E", self.month % 3 + 9)
@@ -104,27 +109,26 @@ class TimeGrid(BaseModel):
     @property
     def seasons(self) -> tuple[int, ...]:
         """The lengths, in rows, of the calendar's cycles."""
-        if self.unit == "weekday":
-            return (len(self.weekdays),)
+        if slots := self.slots or self.weekdays:
+            a_day = set(np.bincount(np.array(slots) * self.step // DAY).tolist()) - {0}
+            return tuple(sorted(({*a_day, len(slots)} if len(a_day) == 1 else {len(slots)}) - {1}))
         if self.unit == "month":
-            cycles = [12]
+            cycles = [len(self.days), 12 * (len(self.days) or 1)]
         elif self.every >= WEEK:
             cycles = [52 * WEEK]
         else:
             cycles = [DAY, WEEK] if self.every >= MINUTE else [MINUTE, HOUR]
         return tuple(cycle // self.every for cycle in cycles if cycle > self.every and not cycle % self.every)
 
-    def same_spacing(self, other: "TimeGrid") -> bool:
-        return (self.unit, self.every, self.weekdays) == (other.unit, other.every, other.weekdays)
-
     def times(self, positions: Ints) -> Ints:
         if self.unit == "microsecond":
             return positions * self.every + self.origin
-        if self.unit == "weekday":
-            weeks, slots = np.divmod(positions, len(self.weekdays))
-            return (weeks * 7 + np.take(self.weekdays, slots) - _THURSDAY) * DAY + self.origin
-        months = positions * self.every + self.month
-        days: Ints = np.minimum(month_starts(months) + (self.day - 1) * DAY, month_starts(months + 1) - DAY)
+        choices = self.slots or self.weekdays or self.days or (self.day,)
+        cycles, chosen = positions // len(choices), np.take(choices, positions % len(choices))
+        if self.unit != "month":
+            return cycles * WEEK + chosen * self.step - THURSDAY * DAY + self.origin
+        months = cycles * self.every + self.month
+        days: Ints = np.minimum(month_starts(months) + (chosen - 1) * DAY, month_starts(months + 1) - DAY)
         return days + self.origin
 
     def floor(self, times: Ints) -> Ints:
@@ -132,14 +136,12 @@ class TimeGrid(BaseModel):
         shifted = times - self.origin
         if self.unit == "microsecond":
             return shifted // self.every
-        if self.unit == "weekday":
-            weeks, days = np.divmod(shifted // DAY + _THURSDAY, 7)
-            return weeks * len(self.weekdays) + np.searchsorted(self.weekdays, days, side="right") - 1
-        positions = (months_of(shifted) - self.month) // self.every
-        return positions - (self.times(positions) > times)
-
-    def nearest(self, times: Ints) -> Ints:
-        return self.floor(times + self.step // 2)
+        if slots := self.slots or self.weekdays:
+            weeks, within = np.divmod(shifted + THURSDAY * DAY, WEEK)
+            return weeks * len(slots) + np.searchsorted(slots, within // self.step, side="right") - 1
+        a_month = len(self.days) or 1
+        first = (months_of(shifted) - self.month) // self.every * a_month
+        return first - 1 + sum(self.times(first + row) <= times for row in range(a_month))
 
     def containing(self, times: Ints) -> Ints:
         """The row into which each reading is aggregated. As in pandas, a week is named by its last day."""

@@ -6,15 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forecasting.readings.time.grid import (
-    BUSINESS_DAYS,
-    MONTH,
-    MONTH_END,
-    TimeGrid,
-    month_starts,
-    months_of,
-    weekdays_of,
-)
+from forecasting.readings.time.calendars import days_of_month, most_strays, open_slots, open_weekdays
+from forecasting.readings.time.grid import MONTH, MONTH_END, TimeGrid, month_starts, months_of
 from forecasting.readings.time.stamps import Moments
 from forecasting.readings.time.zones import DAY, HOUR, MINUTE, SECOND, WEEK, Ints, Mask, to_wall
 
@@ -25,7 +18,7 @@ _USUAL_STEPS = np.array(
     + [DAY, WEEK, 2 * WEEK]
 )
 # On a fine enough grid any times fit, so an inferred one must have this share of readings a step apart.
-_DENSE = 0.25
+DENSE = 0.25
 
 
 class Sample(NamedTuple):
@@ -48,9 +41,8 @@ class GridMatch(NamedTuple):
 
 
 def clock_of(grid: TimeGrid, moments: Moments) -> Ints:
-    if not grid.local:
-        return moments.instants
-    return moments.wall if grid.timezone == moments.zone else to_wall(moments.instants, grid.timezone)
+    own_clock = grid.local and grid.timezone == moments.zone
+    return moments.wall if own_clock else to_wall(moments.instants, grid.timezone if grid.local else None)
 
 
 def in_callers_zone(grid: TimeGrid, moments: Moments) -> TimeGrid:
@@ -69,7 +61,7 @@ def density(advances: Ints, among: Mask) -> float:
 
 def match(grid: TimeGrid, sample: Sample) -> GridMatch:
     times = clock_of(grid, sample.moments)
-    positions = grid.nearest(times)
+    positions = grid.floor(times + grid.step // 2)
     errors = times - grid.times(positions)
     moved, advances = int(np.count_nonzero(errors)), positions[1:] - positions[:-1]
     misfits = errors[:0]
@@ -81,23 +73,35 @@ def match(grid: TimeGrid, sample: Sample) -> GridMatch:
 
 def match_spacing(grid: TimeGrid, sample: Sample) -> GridMatch:
     """On the grid itself if the times allow it, else on one as widely spaced that starts elsewhere."""
-    best = _best(_as_given(grid, sample.moments), sample)
+    own = in_callers_zone(grid, sample.moments)
+    # A month's end is within a tenth of a step of the next month's start, but names another month.
+    months = _anchored(own, sample.moments) if grid.unit == "month" else ()
+    best = _best(chain([grid if grid.timezone else own, own], (m for m in months if m.day in (1, MONTH_END))), sample)
     return _best(chain([best.grid], _anchored(grid, sample.moments)), sample) if len(best.misfits) else best
 
 
-def infer(sample: Sample, hour_ending: bool) -> GridMatch:
-    rules = (rule.model_copy(update={"hour_ending": hour_ending}) for rule in _rules(sample))
-    best = _best((grid for rule in rules for grid in _anchored(rule, sample.moments)), sample, _DENSE)
-    if best.density < _DENSE and not len(best.misfits):
-        return best._replace(misfits=np.flatnonzero(np.diff(best.positions) > 1) + 1)
+def infer(sample: Sample, hour_ending: bool, may_close: bool) -> GridMatch:
+    """With `may_close`, days and hours that never have a reading are left out of the grid."""
+    rules = (rule.model_copy(update={"hour_ending": hour_ending}) for rule in _rules(sample, may_close))
+    best = _best((grid for rule in rules for grid in _anchored(rule, sample.moments)), sample, DENSE)
+    step, wall = best.grid.step, sample.moments.wall
+    has_gaps = best.density < 1 and len(best.misfits) <= most_strays(len(wall))
+    if may_close and has_gaps and MINUTE <= step < DAY and not DAY % step:
+        origin = _origins(wall, step)[0]
+        if slots := open_slots(wall - origin, step):
+            hours = {"unit": "opening_hours", "slots": slots, "origin": origin, "local": True}
+            found = match(best.grid.model_copy(update=hours), sample)
+            return found if len(found.misfits) <= most_strays(len(wall)) else best
     return best
 
 
 def _best(grids: Iterable[TimeGrid], sample: Sample, least_density: float = 0) -> GridMatch:
-    """The fewest misfits; then one that most times are exactly on; then the first."""
+    """The fewest misfits, but for a calendar's few strays; then one that most times are exactly on; then the first."""
 
     def faults(each: GridMatch) -> tuple[bool, int, int]:
-        return each.density < least_density, len(each.misfits), min(2 * each.moved, len(each.positions))
+        rows, misfits = len(each.positions), len(each.misfits)
+        strays = misfits if each.grid.weekdays and misfits <= most_strays(rows) else 0
+        return each.density < least_density, misfits - strays, min(2 * (each.moved - strays), rows)
 
     fits = (match(grid, sample) for grid in grids)
     best = next(fits)
@@ -106,32 +110,21 @@ def _best(grids: Iterable[TimeGrid], sample: Sample, least_density: float = 0) -
     return best
 
 
-def _as_given(grid: TimeGrid, moments: Moments) -> Iterator[TimeGrid]:
-    if grid.timezone:
-        yield grid
-    yield (grid := in_callers_zone(grid, moments))
-    if grid.unit == "month":
-        # A month's end is within a tenth of a step of the next month's start, but names another month.
-        yield from (other for other in _anchored(grid, moments) if other.day in (1, MONTH_END))
-
-
 def _anchored(rule: TimeGrid, moments: Moments) -> Iterator[TimeGrid]:
     """Grids with the rule's spacing that pass through the times."""
     fixed = rule.unit == "microsecond"
-    clocks = [True] if rule.step > HOUR else []
-    if fixed and (moments.zone or not clocks):
-        clocks.append(False)
-    for local in clocks:
+    # Steps of over an hour may follow the wall clock, or in a zone with clock changes may run on regardless.
+    on_the_wall = rule.step > HOUR or not fixed
+    for local in [True] * on_the_wall + [False] * (fixed and bool(moments.zone or not on_the_wall)):
         zone = moments.zone if local else rule.timezone or moments.zone
         times = moments.wall if local else moments.instants
-        for origin in _origins(times, rule.every if fixed else DAY):
+        for origin in _origins(times, DAY if rule.unit == "month" else rule.step):
             grid = rule.model_copy(update={"local": local, "timezone": zone, "origin": origin})
-            if rule.unit != "month":
+            if rule.unit != "month" or rule.days:
                 yield grid
                 continue
             months = months_of(times)
-            days = (times - month_starts(months)) // DAY + 1
-            for day in (MONTH_END, 1, _commonest(days)):
+            for day in (MONTH_END, 1, _commonest((times - month_starts(months)) // DAY + 1)):
                 yield grid.model_copy(update={"day": day, "month": _commonest(months % rule.every)})
 
 
@@ -146,9 +139,10 @@ def _origins(times: Ints, period: int) -> list[int]:
     return list(dict.fromkeys(round(centre / unit) * unit % period for unit in units))
 
 
-def _rules(sample: Sample) -> Iterator[TimeGrid]:
+def _rules(sample: Sample, may_close: bool) -> Iterator[TimeGrid]:
     """Spacings worth trying, the likeliest first."""
-    elapsed, on_the_wall = np.diff(sample.moments.instants), np.diff(sample.moments.wall)
+    wall = sample.moments.wall
+    elapsed, on_the_wall = np.diff(sample.moments.instants), np.diff(wall)
     # A day is a day long even when the clocks change in it.
     gaps = np.where((elapsed > 3 * HOUR) & (on_the_wall > 0), on_the_wall, elapsed)[sample.apart]
     # Where many rows are absent, the step is among the shortest gaps and not the middle one.
@@ -157,24 +151,15 @@ def _rules(sample: Sample) -> Iterator[TimeGrid]:
         months = round(step / MONTH)
         if months and abs(step - months * MONTH) < 4 * DAY:
             yield TimeGrid(unit="month", every=months)
-        if 0.8 * DAY <= step < 6.5 * DAY and (weekdays := _week_mask(sample.moments.wall)):
+        daily = may_close and 0.8 * DAY <= step < 6.5 * DAY
+        if daily and (weekdays := open_weekdays((wall - _origins(wall, DAY)[0] + DAY // 2) // DAY)):
             yield TimeGrid(unit="weekday", weekdays=weekdays)
         usual = int(_USUAL_STEPS[np.abs(_USUAL_STEPS - step).argmin()])
         near = [usual] if abs(usual - step) <= usual // 5 else []
         unit = next(unit for unit in (DAY, MINUTE, SECOND, 1) if unit <= step)
         yield from map(TimeGrid.fixed, dict.fromkeys([*near, round(step / unit) * unit, step]))
-
-
-def _week_mask(wall: Ints) -> tuple[int, ...]:
-    """The days of the week that have readings, if the others are absent too often for chance."""
-    days = np.unique((wall - _origins(wall, DAY)[0] + DAY // 2) // DAY)
-    seen = tuple(np.unique(weekdays_of(days * DAY)).tolist())
-    length = int(days[-1] - days[0]) + 1
-    unbroken = len(days) >= length // 7 * len(seen) and (days[len(seen) :] - days[: -len(seen)] == 7).all()
-    if 1 < len(seen) < 7 and length >= (14 if unbroken else 28):
-        return seen
-    spans_a_weekend = weekdays_of(days[:1] * DAY)[0] + length > 7
-    return BUSINESS_DAYS if seen[-1] < 5 and spans_a_weekend and 1 in np.diff(days) else ()
+        if 9 * DAY < step < 18 * DAY:
+            yield TimeGrid(unit="month", days=days_of_month(wall, round(MONTH / step)))
 
 
 def _commonest(numbers: Ints) -> int:

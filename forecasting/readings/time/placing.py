@@ -1,7 +1,5 @@
 """Puts timed readings on the rows of a grid. Files and requests both come through here."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from forecasting.errors import InputError
@@ -9,12 +7,13 @@ from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import Readings
 from forecasting.readings.rows import Records, fill_rows
 from forecasting.readings.time import matching
+from forecasting.readings.time.calendars import most_strays
 from forecasting.readings.time.grid import TimeGrid
 from forecasting.readings.time.matching import GridMatch, Sample
 from forecasting.readings.time.stamps import Moments, Stamps, resolve
 from forecasting.readings.time.timeline import Timeline
 from forecasting.readings.time.zones import Ints, is_fixed
-from forecasting.readings.wording import count, quote
+from forecasting.readings.wording import Where, count, quote
 
 # Daily readings also lie on an hourly grid. They are told from hourly ones with gaps by this share
 # of readings that are one step apart.
@@ -25,68 +24,62 @@ def place(
     records: Records, stamps: Stamps, zone: str | None, grid: TimeGrid | None, options: ReadOptions, max_cells: int
 ) -> Readings:
     """`zone` is the one the caller named, and `grid` is the model's."""
-    zone = _zone(stamps, zone, grid)
-    moments = resolve(stamps, zone, options.hour_ending, records.ids)
+    # The offset that is sent is newer than a model's, but a model's named zone says more than either.
+    home = grid.timezone if grid and (stamps.offsets is None or not is_fixed(grid.timezone or "")) else None
+    zone = zone or stamps.zone or home
     notes: list[str] = []
+    moments = resolve(stamps, zone, options.hour_ending, records.ids)
     records, order, apart = records.sorted_by(moments.instants, notes)
     if order is not None:
-        moments = Moments(moments.instants[order], moments.wall[order], moments.zone)
-
-    def describe(index: int) -> str:
-        return stamps.describe(index if order is None else int(order[index]))
-
-    found = _match(Sample(moments, apart), grid, options, describe, notes)
-    values, first = fill_rows(records, found.positions, moments.instants, options, max_cells, describe, notes)
+        stamps, moments = stamps.take(order), Moments(moments.instants[order], moments.wall[order], moments.zone)
+    found = _match(Sample(moments, apart), grid, options, stamps.describe, notes)
+    positions, instants = found.positions, moments.instants
+    if len(found.misfits):
+        rows = np.flatnonzero(~np.isin(instants, instants[found.misfits]))
+        records, stamps, positions, instants = records.take(rows), stamps.take(rows), positions[rows], instants[rows]
+    values, first = fill_rows(records, positions, instants, options, max_cells, stamps.describe, notes)
     if grid is None and stamps.offsets is not None and is_fixed(moments.zone or "") and np.ptp(stamps.offsets):
-        notes.append(
-            f"The UTC offset varies, so times are given at the newest, {moments.zone}. "
-            "With `timezone`, forecasts follow the clock changes."
-        )
+        notes.append(f"The UTC offset varies: times are at the newest, {moments.zone}, unless `timezone` is given.")
     timeline = Timeline(found.grid, first, len(values), moments.zone)
     return Readings(values, records.series, timeline, tuple(notes), options=options)
 
 
-def _zone(stamps: Stamps, named: str | None, grid: TimeGrid | None) -> str | None:
-    """The zone named, else the model's, else the offset sent."""
-    home = grid.timezone if grid else None
-    if home and is_fixed(home) and stamps.offsets is not None:
-        home = None
-    return named or stamps.zone or home
-
-
 def _match(
-    sample: Sample, model: TimeGrid | None, options: ReadOptions, describe: Callable[[int], str], notes: list[str]
+    sample: Sample, model: TimeGrid | None, options: ReadOptions, describe: Where, notes: list[str]
 ) -> GridMatch:
-    rule = _rule(model, options)
-    if rule is None:
+    if (rule := _rule(model, options)) is None:
         if not sample.apart.any():
-            raise InputError(
-                f"Two different times are needed to tell the step, but the only one is {describe(0)}. "
-                "Give the step with `freq`."
-            )
-        found = matching.infer(sample, options.hour_ending)
+            raise InputError(f"Two different times are needed to tell the step; found {describe(0)}. Give `freq`.")
+        found = matching.infer(sample, options.hour_ending, may_close=options.absent != "zero")
     elif options.aggregate:
         found = _bin(rule, sample)
     else:
         found = matching.match_spacing(rule, sample)
 
-    if len(found.misfits):
-        index = int(found.misfits[0])
+    rows, misfits, grid = len(found.positions), len(found.misfits), rule or found.grid
+    closes, index = found.grid.weekdays or found.grid.slots, int(found.misfits[0]) if misfits else 0
+    if misfits > (0 if options.aggregate else most_strays(rows) if closes else rows // 100):
         whose = "the model's" if model else "`freq`" if rule else "the likeliest step,"
         after = f", after {describe(index - 1)}," if index else ""
+        # Combining rows would hide a slip, and would add a weekend's readings to Friday's.
+        combine = f", or combine finer or irregular readings with {'' if rule else '`freq` and '}`aggregate`"
         raise InputError(
-            f"Readings must be evenly spaced, but {describe(index)}{after} does not fit {whose} "
-            f"{quote((rule or found.grid).freq)}. Correct the time, or combine finer or irregular readings "
-            f"with {'' if model else '`freq` and '}`aggregate` (mean, sum or last)."
+            f"Readings must be evenly spaced, but {describe(index)}{after} does not fit {whose} {grid.freq!r}. "
+            f"Correct the time or remove its row{combine if options.aggregate or not closes else ''}."
         )
+    if rule is None and found.density < matching.DENSE:
+        advice = "Give `freq`, and `aggregate` too if a step can hold several"
+        raise InputError(f"Readings must be evenly spaced, but few of these are {grid.freq!r} apart. {advice}.")
     if model and found.density < (1e-9 if options.freq else _LEAST_DENSITY):
         index = int((sample.apart & (np.diff(found.positions) > 1)).argmax())
-        raise InputError(
-            f"The model needs readings at its step, {quote(model.freq)}, but these are further apart: "
-            f"{describe(index)} is followed by {describe(index + 1)}."
-        )
-    if found.moved:
-        notes.append(f"Moved {count(found.moved, 'time')} by at most a tenth of a step, onto the grid.")
+        gap = f"{describe(index)} is followed by {describe(index + 1)}"
+        raise InputError(f"The model needs readings at its step, {grid.freq!r}, but these are further apart: {gap}.")
+    if misfits:
+        notes.append(f"Left out {count(misfits, 'stray row')} not on {grid.freq!r}, first {describe(index)}.")
+    if found.moved > misfits:
+        notes.append(f"Moved {count(found.moved - misfits, 'time')} by at most a tenth of a step, onto the grid.")
+    if rule is None and found.grid.slots:
+        notes.append("Some hours of the week never have a reading, and are not forecast; `freq` keeps them.")
     return found
 
 
@@ -94,12 +87,10 @@ def _rule(model: TimeGrid | None, options: ReadOptions) -> TimeGrid | None:
     rule = model
     if options.freq and (model is None or options.insists_on("freq")):
         asked = TimeGrid.from_alias(options.freq)
-        if model and not model.same_spacing(asked):
+        if model and (model.step, model.weekdays) != (asked.step, asked.weekdays):
             raise InputError(f"The model's step is {quote(model.freq)}, but `freq` is {quote(options.freq)}.")
         rule = model or asked
-    if rule and options.hour_ending and not rule.hour_ending:
-        return rule.model_copy(update={"hour_ending": True})
-    return rule
+    return rule.model_copy(update={"hour_ending": True}) if rule and options.hour_ending > rule.hour_ending else rule
 
 
 def _bin(rule: TimeGrid, sample: Sample) -> GridMatch:

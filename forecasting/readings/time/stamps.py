@@ -1,7 +1,7 @@
 """Timestamps as they were written, and the instants that they stand for."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -10,28 +10,18 @@ import numpy as np
 import orjson
 
 from forecasting.errors import InputError
-from forecasting.readings.time.zones import (
-    DAY,
-    HOUR,
-    MICROSECOND,
-    SECOND,
-    Ints,
-    fixed_zone,
-    offset_text,
-    to_instants,
-    to_wall,
-)
-from forecasting.readings.wording import quote
+from forecasting.readings.time.zones import DAY, HOUR, MICROSECOND, SECOND, Ints, offset_text, to_instants, to_wall
+from forecasting.readings.wording import Where, quote
 
 _EPOCH = datetime(1970, 1, 1)
+MIXED_OFFSETS = "Either all times or none must have a UTC offset, but {} differs from the first."
 _DATE_AND_TIME = re.compile(rb"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(?::\d\d)?)?")
 
 
 class Stamps(NamedTuple):
     wall: Ints
     offsets: Ints | None
-    where: Callable[[int], str]
-    """Names the place of a stamp in the user's input."""
+    where: Where
     zone: str | None = None
     """The zone that the file itself names, as Parquet can."""
 
@@ -40,29 +30,31 @@ class Stamps(NamedTuple):
         offset = "" if self.offsets is None else offset_text(int(self.offsets[index]))
         return f"{time}{offset} ({self.where(index)})"
 
+    def take(self, rows: Ints) -> "Stamps":
+        offsets = None if self.offsets is None else self.offsets[rows]
+        return Stamps(self.wall[rows], offsets, lambda index: self.where(int(rows[index])), self.zone)
+
 
 class Moments(NamedTuple):
     instants: Ints
-    wall: Ints
-    """The same times on the caller's clock."""
+    written: Ints | None
     zone: str | None
+
+    @property
+    def wall(self) -> Ints:
+        """The same times on the caller's clock. Most requests never need them."""
+        return to_wall(self.instants, self.zone) if self.written is None else self.written
 
 
 def format_times(wall: Ints) -> list[str]:
-    whole_seconds = not np.count_nonzero(wall % SECOND)
-    times: list[str] = np.datetime_as_string(wall.view("M8[us]"), "s" if whole_seconds else "us").tolist()
-    return times
+    return np.datetime_as_string(wall.view("M8[us]"), "us" if np.count_nonzero(wall % SECOND) else "s").tolist()
 
 
 def microseconds(time: datetime) -> int:
     return (datetime.combine(time, time.time()) - _EPOCH) // MICROSECOND
 
 
-def mixed_offsets(place: str) -> InputError:
-    return InputError(f"Either all times or none must have a UTC offset, but {place} differs from the first.")
-
-
-def parse_iso(texts: Sequence[str], where: Callable[[int], str]) -> Stamps:
+def parse_iso(texts: Sequence[str], where: Where) -> Stamps:
     with suppress(ValueError, TypeError):
         if evenly_spaced := _parse_evenly_spaced(texts, where):
             return evenly_spaced
@@ -70,21 +62,17 @@ def parse_iso(texts: Sequence[str], where: Callable[[int], str]) -> Stamps:
     try:
         times.extend(map(datetime.fromisoformat, texts))
     except ValueError:
-        raise InputError(
-            "Times must be ISO 8601, such as 2027-01-02T12:00:00+01:00, "
-            f"but {where(len(times))} is {quote(texts[len(times)])}."
-        ) from None
+        found = f"{where(len(times))} is {quote(texts[len(times)])}"
+        raise InputError(f"Times must be ISO 8601, such as 2027-01-02T12:00:00+01:00, but {found}.") from None
     wall = np.array([microseconds(time) for time in times])
     offsets = [time.utcoffset() for time in times]
     naive = [offset is None for offset in offsets]
-    if all(naive):
-        return Stamps(wall, None, where)
-    if any(naive):
-        raise mixed_offsets(where(naive.index(not naive[0])))
-    return Stamps(wall, np.array([offset // MICROSECOND if offset else 0 for offset in offsets]), where)
+    if len(set(naive)) > 1:
+        raise InputError(MIXED_OFFSETS.format(where(naive.index(not naive[0]))))
+    return Stamps(wall, None if all(naive) else np.array([o // MICROSECOND if o else 0 for o in offsets]), where)
 
 
-def _parse_evenly_spaced(texts: Sequence[str], where: Callable[[int], str]) -> Stamps | None:
+def _parse_evenly_spaced(texts: Sequence[str], where: Where) -> Stamps | None:
     """Nearly every request has one step and one offset. Writing the times that follow is quicker than reading them."""
     rows, line, sent = len(texts), texts[0].encode() + b"\n", "\n".join(texts).encode() + b"\n"
     if rows < 2 or len(sent) != rows * len(line) or not (varying := _DATE_AND_TIME.match(line)):
@@ -109,9 +97,8 @@ def resolve(stamps: Stamps, zone: str | None, hour_ending: bool, ids: Ints | Non
         instants = _localize(stamps, zone, hour_ending, ids) if zone else stamps.wall
         return Moments(instants, stamps.wall, zone)
     instants = stamps.wall - stamps.offsets
-    if zone:
-        return Moments(instants, to_wall(instants, zone), zone)
-    return Moments(instants, stamps.wall, fixed_zone(int(stamps.offsets[instants.argmax()])))
+    newest = int(stamps.offsets[instants.argmax()])
+    return Moments(instants, None if zone else stamps.wall, zone or (offset_text(newest) if newest else "UTC"))
 
 
 def _localize(stamps: Stamps, zone: str, hour_ending: bool, ids: Ints | None) -> Ints:

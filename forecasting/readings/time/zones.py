@@ -1,7 +1,4 @@
-"""Instants and wall-clock times, both as microseconds since 1970, converted by `zoneinfo`.
-
-A zone is an IANA name, or a fixed offset such as "+01:00" when no more than that is known.
-"""
+"""Instants and wall-clock times, as microseconds since 1970. A zone is an IANA name or an offset such as +01:00."""
 
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
@@ -46,10 +43,6 @@ def find_zone(zone: str) -> tzinfo:
 @lru_cache(maxsize=1024)
 def offset_text(offset: int) -> str:
     return timezone(offset * MICROSECOND).tzname(None).removeprefix("UTC") or "+00:00"
-
-
-def fixed_zone(offset: int) -> str:
-    return offset_text(offset) if offset else "UTC"
 
 
 def offset_at(instant: int, zone: str) -> int:
