@@ -31,8 +31,17 @@ class Evaluation:
         self._source = source
         # Series that only a later version has must be read too.
         widest = max(models, key=lambda model: len(model.spec.series))
-        self.readings = read(source, reading, widest.spec)
-        self.backtest = backtest_of([model.stored.manifest for model in models], self.readings, options)
+        stored = [model.stored for model in self.models.values()]
+        chosen, self.backtest = backtest_of(stored, read(source, reading, widest.spec), options)
+        self.readings = self.backtest.readings
+        self.notes = list(self.readings.notes)
+        for (label, model), version in zip(list(self.models.items()), chosen, strict=True):
+            if version is not model.stored:
+                self.models[label] = Model(version, model.device)
+                self.notes.append(
+                    f"Version {model.version} was refitted on all of these rows, so it is shown as it was before "
+                    f"that, having learned up to {version.manifest.trained_until.time or 'the test rows'}."
+                )
 
     @cached_property
     def _scorers(self) -> dict[str, Scorer]:
@@ -51,11 +60,11 @@ class Evaluation:
 
     def table(self) -> pd.DataFrame:
         means = {method: {m: s.overall(m) for m in Scores.model_fields} for method, s in self.scores().items()}
-        return pd.DataFrame.from_dict(means, "index", float).rename_axis("method")
+        return self._noted(pd.DataFrame.from_dict(means, "index", float).rename_axis("method"))
 
     def series_table(self) -> pd.DataFrame:
         tables = {method: pd.DataFrame.from_dict(s, "index", float) for method, s in self.series_scores().items()}
-        return pd.concat(tables, names=["method", "unique_id"])
+        return self._noted(pd.concat(tables, names=["method", "unique_id"]))
 
     def forecasts(self, quantiles: Sequence[float]) -> pd.DataFrame:
         backtest, levels = self.backtest, as_levels(quantiles)
@@ -76,4 +85,8 @@ class Evaluation:
             columns |= value_columns(points, by_level, label if len(self.models) > 1 else None)
         table = long_table(self._source, self.readings, backtest.targets, backtest.origins, columns)
         # Scores leave out a cell without a reading or a forecast, and so must whoever scores this table.
-        return table.dropna(ignore_index=True)
+        return self._noted(table.dropna(ignore_index=True))
+
+    def _noted(self, table: pd.DataFrame) -> pd.DataFrame:
+        table.attrs["notes"] = self.notes
+        return table

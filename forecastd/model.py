@@ -59,7 +59,7 @@ class Model:
         """The most steps that it can forecast."""
         self.season: int = self.spec.season
         """The rows in the cycle that seasonal naive repeats, and that MASE is scaled by."""
-        self._device = choose_device(device)
+        self.device = choose_device(device)
 
     def __repr__(self) -> str:
         shape = f"{len(self.series)} series, window {self.window}, horizon {self.horizon}"
@@ -72,7 +72,7 @@ class Model:
 
     @cached_property
     def forecaster(self) -> Forecaster:
-        return self.stored.forecaster(self._device)
+        return self.stored.forecaster(self.device)
 
     def predict(
         self,

@@ -31,9 +31,15 @@ class ReadKeywords(TypedDict, total=False):
     decimal: Literal["point", "comma"] | None
     sheet: str | None
     encoding: str | None
+    absent: Literal["zero", "missing"] | None
+    across: Literal["times", "series"] | None
+    shared_columns: str
+    step_size: float | None
 
 
-def read(source: Source, keywords: Mapping[str, Any], spec: Spec | None = None) -> Readings:
+def read(
+    source: Source, keywords: Mapping[str, Any], spec: Spec | None = None, known: tuple[str, ...] = ()
+) -> Readings:
     """With `spec`, the source is read as that model's training data was."""
     lists = {name: as_names(keywords[name]) for name in ("columns", "missing_values") if name in keywords}
     options = validated(ReadOptions, {**keywords, **lists})
@@ -43,7 +49,7 @@ def read(source: Source, keywords: Mapping[str, Any], spec: Spec | None = None) 
         raise InputError(f"readings must be a pandas DataFrame or the path of a file; found {type(source).__name__}")
     table = source if isinstance(source, pd.DataFrame) else Path(source).expanduser()
     if spec is None:
-        return read_readings(table, options)
+        return read_readings(table, options, known=known)
     return read_readings(table, spec.read_options.for_later_files(options), spec.grid)
 
 

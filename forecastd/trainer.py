@@ -50,6 +50,8 @@ def train(
     known: Sequence[str] = (),
     targets: Sequence[str] = (),
     bounds: Limits | Mapping[str | None, Limits] | None = None,
+    refit: bool | None = None,
+    screening: bool | None = None,
     store: Location = None,
     progress: Callable[[str], None] | None = _to_stderr,
     **reading: Unpack[ReadKeywords],
@@ -75,6 +77,8 @@ def train(
         known: Series whose coming values are known, such as a planned price.
         targets: Forecast only these series, and use the others as inputs.
         bounds: Keep forecasts within `(low, high)`, for all series or by name. Either may be None.
+        refit: After the backtest, fit on all rows. The default is yes, unless `split` is given.
+        screening: False takes every reading as it is, however wild, in training and in forecasts.
         store: A folder or `s3://bucket/prefix`. The default is `FORECASTD_STORE`, or else `./models`.
         progress: Called with each line of progress. The default prints it, and None is silent.
         **reading: How to read the readings, such as `timezone` or `missing_values`. docs/data.md lists them.
@@ -104,6 +108,8 @@ def train(
         "device": device,
         "set": set or {},
         "promote": promote,
+        "refit": refit,
+        "screening": screening,
         "calendar": calendar,
         "holidays": holidays,
         "known": as_names(known),
@@ -111,7 +117,7 @@ def train(
         "bounds": {None: bounds} if isinstance(bounds, tuple | list) else bounds or {},
     }
     options = validated(TrainOptions, keywords)
-    table = read(readings, reading, parent.manifest.spec if parent else None)
+    table = read(readings, reading, parent.manifest.spec if parent else None, options.known)
 
     # Only now, so that a mistake is reported before the seconds that importing torch takes.
     from training import pipeline

@@ -9,6 +9,8 @@ class Architecture(NamedTuple):
     settings: type[Settings]
     module: str
     """Its class in `forecasting.networks`. It is named and not imported, because a CPU server has no torch."""
+    is_rule: bool = False
+    """It repeats readings and learns nothing, so whoever asks for it gets just that."""
 
 
 ARCHITECTURES = {
@@ -16,8 +18,8 @@ ARCHITECTURES = {
     "dsanet": Architecture(DSANetSettings, "DSANet"),
     "ridge": Architecture(Settings, "Ridge"),
     "var": Architecture(VARSettings, "VectorAutoregression"),
-    "seasonal-naive": Architecture(Settings, "SeasonalNaive"),
-    "naive": Architecture(Settings, "Naive"),
+    "seasonal-naive": Architecture(Settings, "SeasonalNaive", is_rule=True),
+    "naive": Architecture(Settings, "Naive", is_rule=True),
 }
 DEFAULT_ARCHITECTURE = "dsanet"
 # Those that learn by gradient descent. The others are the baselines, whose weights are solved for.

@@ -7,6 +7,7 @@ import numpy as np
 
 from forecasting.arrays import Units
 from forecasting.models.interface import Batch, Model, Prediction
+from forecasting.notes import notes_on
 from forecasting.query import Query
 from forecasting.readings import Timeline
 
@@ -65,9 +66,13 @@ class Forecaster:
             quantiles = {level: wanted(prediction.quantiles[levels.index(level)]) for level in query.levels}
         if prediction.filled is not None:
             counts = zip(spec.series, prediction.filled[sample].tolist(), strict=True)
-            filled = {name: count for name, count in counts if count}
+            left_out = set(spec.added).difference(query.order)
+            filled = {name: count for name, count in counts if count and name not in left_out}
         timeline = None if query.timeline is None else query.timeline.span(spec.window, spec.window + query.horizon)
-        return Forecast(series, timeline, wanted(prediction.points), quantiles, filled, query.notes)
+        notes = query.notes
+        if findings := [finding for finding in prediction.findings if finding.sample == sample]:
+            notes = (*notes, *notes_on(findings, spec, query))
+        return Forecast(series, timeline, wanted(prediction.points), quantiles, filled, notes)
 
 
 def _batch_of(queries: Sequence[Query]) -> Batch:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from unicodedata import normalize
 
 import numpy as np
 
@@ -87,30 +88,51 @@ def first_rows(readings: Readings, end: int) -> Readings:
     return replace(readings, values=readings.values[:end], timeline=timeline)
 
 
+def without_series(readings: Readings, unwanted: set[str]) -> Readings:
+    if not unwanted or not readings.named:
+        return readings
+    kept = [column for column, name in enumerate(readings.series) if name not in unwanted]
+    series = tuple(readings.series[column] for column in kept)
+    return replace(readings, values=readings.values.take(kept, axis=1), series=series)
+
+
 def match_series(spec: Spec, readings: Readings) -> tuple[Units, tuple[str, ...]]:
-    """The readings in training order, and the names of their columns as they came."""
-    found = readings.series
-    if not readings.named or found == spec.series:
-        check_width(spec, readings.values)
+    """The readings in training order, and the names of their columns as they came.
+
+    Callers of an earlier version go on working: a series that has been added since may be left out, and is all gaps.
+    """
+    found = readings.series if readings.named else names_by_position(spec, readings.values)
+    if found == spec.series:
         return readings.values, spec.series
-    place = {name: column for column, name in enumerate(found)}
     wanted = set(spec.series)
-    if len(place) != len(found) or place.keys() != wanted:
+    if not wanted.issuperset(found):
+        # The same letters may be spelt in two ways in Unicode, as macOS does with accents.
+        spellings = {normalize("NFC", name): name for name in spec.series}
+        found = tuple(name if name in wanted else spellings.get(normalize("NFC", name), name) for name in found)
+    place = {name: column for column, name in enumerate(found)}
+    absent = wanted - place.keys()
+    lacking = absent.difference(spec.added)
+    if len(place) != len(found) or not place.keys() <= wanted or lacking:
         faults = {
-            "missing": [name for name in spec.series if name not in place],
+            "missing": [name for name in spec.series if name in lacking],
             "unknown": [name for name in place if name not in wanted],
             "repeated": [name for name, count in Counter(found).items() if count > 1],
         }
         details = "; ".join(f"{fault}: {listed(names)}" for fault, names in faults.items() if names)
         raise InputError(f"the model needs each of its {len(wanted)} series once; {details}")
-    return readings.values.take([place[name] for name in spec.series], axis=1), found
+    values = readings.values.take([place.get(name, 0) for name in spec.series], axis=1)
+    if absent:
+        values[:, spec.columns(tuple(absent))] = np.nan
+    return values, found
 
 
-def check_width(spec: Spec, values: Units) -> None:
-    if values.shape[1] != len(spec.series):
+def names_by_position(spec: Spec, values: Units) -> tuple[str, ...]:
+    """The series of columns that have no names. Those that were added since an earlier version come last."""
+    if values.shape[1] not in (len(spec.series), *spec.earlier_widths):
         raise InputError(
             f"each row must have {len(spec.series)} values ({listed(spec.series)}); found {values.shape[1]}"
         )
+    return spec.series[: values.shape[1]]
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:

@@ -23,6 +23,17 @@ class Scaling(Frozen):
     never_negative: tuple[bool, ...]
 
 
+class Habits(Frozen):
+    """Per series and in its units, what training showed to be normal. Windows are screened against this."""
+
+    lowest: tuple[float, ...]
+    highest: tuple[float, ...] = Field(description="the same as `lowest` for a series that hardly ever moved")
+    lowest_level: tuple[float, ...] = Field(description="of its mean over the later half of a window")
+    highest_level: tuple[float, ...]
+    largest_jump: tuple[float, ...] = Field(description="from its mean in one cycle to that in the next")
+    rests: tuple[bool, ...] = Field(description="whether it often stays at one value for a whole cycle")
+
+
 class Holidays(Frozen):
     region: str = Field(description="a country code, with a subdivision if any: US, DE-BY")
     names: tuple[str, ...] = Field(description="the holidays that training met")
@@ -34,6 +45,9 @@ class Spec(Frozen):
     horizon: int = Field(description="most steps that can be forecast")
     series: tuple[str, ...] = Field(description="the columns of a window, in training order")
     targets: tuple[str, ...] = Field(description="the series that are forecast")
+    earlier_widths: tuple[int, ...] = Field(
+        (), description="how many of the series, from the first, earlier versions had"
+    )
     known: tuple[str, ...] = Field((), description="the series whose coming values go in `future`")
     calendar: bool = False
     holidays: Holidays | None = None
@@ -41,6 +55,7 @@ class Spec(Frozen):
     season: int = Field(description="rows in the cycle that seasonal naive repeats")
     read_options: ReadOptions = ReadOptions()
     scaling: Scaling
+    habits: Habits | None = None
     bounds: dict[str, tuple[float | None, float | None]] = {}
     settings: SerializeAsAny[Settings]
 
@@ -63,6 +78,17 @@ class Spec(Frozen):
     @property
     def needs_times(self) -> bool:
         return self.calendar or self.holidays is not None
+
+    @property
+    def added(self) -> tuple[str, ...]:
+        """The series that an earlier version lacked, which a request may leave out."""
+        return self.series[min(self.earlier_widths) :] if self.earlier_widths else ()
+
+    @property
+    def short_cycle(self) -> int:
+        """The longest cycle that a window shows twice, or else 1."""
+        cycles = (self.season, *(self.grid.seasons if self.grid else ()))
+        return max((cycle for cycle in cycles if 2 * cycle <= self.window), default=1)
 
     def columns(self, names: tuple[str, ...]) -> list[int]:
         place = {name: column for column, name in enumerate(self.series)}

@@ -21,6 +21,7 @@ class Data(Frozen):
     start: str | None
     end: str | None
     split: tuple[int, int, int] = Field(description="rows for training, validation and test")
+    shares: tuple[float, ...] | None = Field(None, description="the split as it was asked for, if it was")
     notes: tuple[str, ...]
 
 
@@ -40,7 +41,17 @@ class FitRecord(Frozen):
     device: str
     parameters: int
     parent: str | None = Field(description="NAME:VERSION that training started from")
+    screening: bool = True
+    """False if it was switched off. A version from before there was any has True, and no habits."""
     libraries: dict[str, str]
+
+
+class Backtested(Frozen):
+    """The model that the backtest scored, before it was fitted on the newest rows too."""
+
+    spec: Spec
+    trained_until: TrainedUntil
+    blend: dict[str, list[float]] | None
 
 
 class Summary(Frozen):
@@ -74,6 +85,7 @@ class Manifest(Frozen):
     fit: FitRecord
     blend: dict[str, list[float]] | None = None
     """For each step, the share of the forecast that comes from the network and from each baseline."""
+    backtested: Backtested | None = None
     backtest: dict[str, Scores]
     files: dict[str, str] = Field({}, description="SHA-256 of each file")
     digest: str = Field("", description="SHA-256 of the rest of this manifest, and so of the whole version")

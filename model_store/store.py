@@ -26,7 +26,7 @@ from model_store.catalog import DEFAULT, NAME, NUMBER, Aliases, Catalog, IsIntac
 from model_store.changes import Watcher, announce_change
 from model_store.manifest import Manifest, parse_manifest, sha256
 from model_store.objects import Objects, stamp
-from model_store.version import ONNX, WEIGHTS, Version
+from model_store.version import BACKTESTED_ONNX, ONNX, WEIGHTS, Version
 
 MANIFEST, CLAIMS, ALIASES = "manifest.json", "_claims", "_aliases"
 # Files without a manifest belong to a trainer that died, once they are this old.
@@ -87,7 +87,8 @@ class Store:
 
     def open_number(self, name: str, number: int) -> Version:
         manifest = self.manifest(name, number)
-        files = {file: self._read(name, number, file) for file in (WEIGHTS, ONNX)}
+        wanted = (WEIGHTS, ONNX, BACKTESTED_ONNX) if manifest.backtested else (WEIGHTS, ONNX)
+        files = {file: self._read(name, number, file) for file in wanted}
         for file, content in files.items():
             if sha256(content) != manifest.files.get(file):
                 raise DamagedVersionError(f"version {number} of {name!r} is damaged: {file} does not match its digest")
@@ -207,5 +208,5 @@ class Store:
         return content
 
     def _remove(self, name: str, number: int) -> None:
-        for file in (MANIFEST, ONNX, WEIGHTS):
+        for file in (MANIFEST, ONNX, BACKTESTED_ONNX, WEIGHTS):
             self._objects.delete(f"{name}/{number}/{file}")

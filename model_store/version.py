@@ -13,7 +13,9 @@ from forecasting.models.scaled import ScaledModel
 from forecasting.runtimes import Device, open_runtime
 from model_store.manifest import Manifest
 
-WEIGHTS, ONNX = "weights.safetensors", "model.onnx"
+WEIGHTS, ONNX, BACKTESTED_ONNX = "weights.safetensors", "model.onnx", "backtested.onnx"
+# Begins the names of the groups of weights that belong with that last file.
+BACKTESTED = "backtested_"
 # Names that the store format fixes, whatever the networks call these weights.
 MIXES, GATHER = "recent.mixes", "recent.gather.weight"
 
@@ -23,7 +25,8 @@ class Version:
     manifest: Manifest
     onnx: bytes
     weights: dict[str, Tensors]
-    """In groups: `network`, `intervals`, and `ridge` for the baseline that backtests compare with."""
+    """In groups: `network`, `intervals`, `ridge` for the baseline of backtests, and `history` for promotion."""
+    backtested_onnx: bytes | None = None
 
     @classmethod
     def from_files(cls, manifest: Manifest, files: dict[str, bytes]) -> Self:
@@ -31,7 +34,7 @@ class Version:
         for key, tensor in safetensors.numpy.load(files[WEIGHTS]).items():
             group, _, name = key.partition(".")
             weights.setdefault(group, {})[name] = tensor
-        return cls(manifest, files[ONNX], weights)
+        return cls(manifest, files[ONNX], weights, files.get(BACKTESTED_ONNX))
 
     def files(self) -> dict[str, bytes]:
         flat = {
@@ -40,7 +43,16 @@ class Version:
             for group, tensors in self.weights.items()
             for name, tensor in tensors.items()
         }
-        return {WEIGHTS: safetensors.numpy.save(flat), ONNX: self.onnx}
+        files = {WEIGHTS: safetensors.numpy.save(flat), ONNX: self.onnx}
+        return files if self.backtested_onnx is None else files | {BACKTESTED_ONNX: self.backtested_onnx}
+
+    def as_backtested(self) -> "Version":
+        """The model that has not learned from the test rows. Without a refit, that is this one."""
+        if self.manifest.backtested is None or self.backtested_onnx is None:
+            return self
+        manifest = self.manifest.model_copy(update=dict(self.manifest.backtested) | {"backtested": None})
+        own = {name.removeprefix(BACKTESTED): group for name, group in self.weights.items() if BACKTESTED in name}
+        return Version(manifest, self.backtested_onnx, own)
 
     def model(self, device: Device = "cpu", threads: int | None = None) -> ScaledModel:
         spec, network = self.manifest.spec, self.weights["network"]

@@ -56,7 +56,7 @@ def tiny_settings(architecture):
 
 def tiny_options(architecture, name=None, **changes):
     settings = tiny_settings(architecture) | changes.pop("settings", {})
-    defaults = {"window": WINDOW, "horizon": HORIZON, "max_steps": 150, "device": "cpu"}
+    defaults = {"window": WINDOW, "horizon": HORIZON, "max_steps": 150, "device": "cpu", "refit": False}
     return TrainOptions(model=architecture, name=name or architecture, set=settings, **defaults | changes)
 
 
@@ -71,16 +71,14 @@ def fit_tiny(architecture, readings=None, ranks=None, **changes):
     """A fitted network with its windows and split, for tests that need no export."""
     import torch
 
-    from training.fit.fitting import fit
+    from training.fit.fitting import Fitting
     from training.fit.ranks import Ranks
     from training.plan.planning import plan_new
-    from training.windows import Windows
 
     options = tiny_options(architecture, **changes)
     plan = plan_new(readings or readings_of(waves()), options, None)
-    windows = Windows(plan.spec, plan.readings)
-    fitted = fit(windows, plan.split, options, None, ranks or Ranks(0, 1, torch.device("cpu")), lambda _: None)
-    return fitted, windows, plan.split
+    fitted = Fitting(options, ranks or Ranks(0, 1, torch.device("cpu")), lambda _: None).first(plan)
+    return fitted, fitted.windows, plan.split
 
 
 def forecast_of(forecaster, values, series=SERIES, **options):

@@ -53,7 +53,18 @@ class TrainOptions(BaseModel):
     targets: tuple[str, ...] = ()
     bounds: dict[str | None, Bounds] = {}
     """By series; None stands for all."""
+    refit: bool | None = None
+    screening: bool | None = None
     demo: bool = False
+
+    @property
+    def refits(self) -> bool:
+        """Whoever names a test part wants it left out of the model."""
+        return self.split is None if self.refit is None else self.refit
+
+    @property
+    def screens(self) -> bool:
+        return self.screening is not False
 
 
 class BacktestOptions(BaseModel):

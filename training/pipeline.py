@@ -1,37 +1,29 @@
-"""A training run from end to end: plan, fit, export, calibrate, backtest, publish, promote."""
+"""A training run from end to end: plan, fit, refit, pack, publish, promote."""
 
-import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
-from importlib.metadata import version as release
 from typing import NamedTuple
 
 import torch
 
+from forecasting.architectures import ARCHITECTURES
 from forecasting.cores import usable_cores
 from forecasting.errors import DamagedVersionError
-from forecasting.models.scaled import ScaledModel
-from forecasting.networks.weights import weights_of
 from forecasting.readings import Readings
-from forecasting.runtimes import Device, choose_device, open_runtime
+from forecasting.runtimes import Device, choose_device
 from forecasting.spec import Spec
-from model_store.manifest import Data, FitRecord, Manifest
 from model_store.store import Store
 from model_store.version import Version
-from training.evaluate.backtest import Backtest
+from training.evaluate.comparison import clear_winner
 from training.evaluate.promotion import Decision, consider
-from training.fit.calibration import calibrate
-from training.fit.export import export_checked
-from training.fit.fitting import Fitted, fit
-from training.fit.ranks import joined
+from training.fit.fitting import Fitting
+from training.fit.ranks import Ranks, joined
 from training.options import TrainOptions
-from training.plan.planning import Plan, plan_from, plan_new
-from training.plan.trained_until import seen_until, time_span
-from training.windows import Windows
+from training.packing import Packed, fit_record, pack, pack_refit
+from training.plan.continuing import inherited, plan_from
+from training.plan.planning import Plan, plan_new
 
-LIBRARIES = ("forecastd", "torch", "torchdiffeq", "torchcde", "onnx", "onnxruntime", "numpy", "holidays")
 Report = Callable[[str], None]
 
 
@@ -47,23 +39,66 @@ def train(
     device = choose_device(options.device)
     torch.set_num_threads(usable_cores())
     current = _current_default(store, options.name)
-    plan = plan_from(readings, options, parent.manifest, current) if parent else plan_new(readings, options, current)
-    windows = Windows(plan.spec, plan.readings)
+    if parent is None:
+        plan = plan_new(readings, options, current)
+    else:
+        # A refit has learned every row, which would leave none to validate or test on.
+        options, parent = inherited(options, parent.manifest), parent.as_backtested()
+        plan = plan_from(readings, options, parent.manifest, current)
+
     with joined(device) as ranks:
-        if ranks.rank > 0:
-            fit(windows, plan.split, options, parent, ranks, lambda _: None)
-            ranks.meet()
+        if ranks.rank == 0:
+            store.check_writable(options.name)
+            _announce(plan, report)
+        packed = _fit_and_pack(plan, options, parent, ranks, device, report if ranks.rank == 0 else lambda _: None)
+        ranks.meet()
+        if packed is None:
             number, promoted = ranks.from_first(0, 0)
             return Published(store.open_number(options.name, number), Decision(bool(promoted), "the first rank chose"))
-        store.check_writable(options.name)
-        _announce(plan, report)
-        fitted = fit(windows, plan.split, options, parent, ranks, report)
-        version = _finish(plan, windows, fitted, options, parent, device, report)
-        ranks.meet()
-        version = replace(version, manifest=store.publish(options.name, version))
-        decision = consider(store, version, plan.readings, options.promote)
-        ranks.from_first(version.manifest.version, decision.promoted)
-    return Published(version, decision)
+        published = _publish(store, packed, plan, options, report, is_first=current is None)
+        ranks.from_first(published.version.manifest.version, published.decision.promoted)
+    return published
+
+
+def _fit_and_pack(
+    plan: Plan, options: TrainOptions, parent: Version | None, ranks: Ranks, device: Device, report: Report
+) -> Packed | None:
+    """Every rank fits, and the first alone packs."""
+    fitting = Fitting(options, ranks, report)
+    same_series = parent is not None and parent.manifest.spec.series == plan.spec.series
+    first = fitting.first(plan, parent.weights["network"] if parent and same_series else None)
+    refits = fitting.refit(plan, first) if options.refits else None
+    if ranks.rank > 0:
+        return None
+    packed = pack(plan, first, fit_record(fitting, first, options, parent, device), options, device, report)
+    if refits is None:
+        return packed
+    report("Exporting and calibrating the model that has learned from all rows")
+    return pack_refit(packed.version, plan, *refits, options.seed, device)
+
+
+def _publish(
+    store: Store, packed: Packed, plan: Plan, options: TrainOptions, report: Report, is_first: bool
+) -> Published:
+    version = replace(packed.version, manifest=store.publish(options.name, packed.version))
+    # A later version has the default to beat. A first one has only the baselines.
+    guarded = is_first and options.promote == "if-better" and not ARCHITECTURES[options.model].is_rule
+    if not guarded or not (winner := clear_winner(packed.standing, plan.spec.targets, len(plan.split.test))):
+        return Published(version, consider(store, version, plan.readings, options.promote))
+
+    baseline, scores = winner
+    lost = (
+        f"version {version.manifest.version}, a {options.model}, lost clearly to {baseline} on the test rows (scaled "
+        f"error {scores.new:.4g} against {scores.old:.4g}) and is only stored. This version is {baseline}"
+    )
+    report(f"The {options.model} lost clearly to {baseline}, which is published in its place")
+    spec = plan.spec.model_copy(update={"architecture": baseline, "settings": ARCHITECTURES[baseline].settings()})
+    alone = Ranks(0, 1, torch.device("cpu"))
+    instead = _fit_and_pack(plan._replace(spec=spec), options, None, alone, "cpu", lambda _: None)
+    assert instead is not None
+    version = replace(instead.version, manifest=store.publish(options.name, instead.version))
+    promoted, reason = consider(store, version, plan.readings, options.promote)
+    return Published(version, Decision(promoted, f"{reason}; {lost}"))
 
 
 def _current_default(store: Store, name: str) -> Spec | None:
@@ -82,53 +117,3 @@ def _announce(plan: Plan, report: Report) -> None:
         f"Training {spec.architecture} on {len(spec.series)} series: window {spec.window}, horizon {spec.horizon}; "
         f"{len(split.train)} rows to train, {len(split.validation)} to validate, {len(split.test)} to test"
     )
-
-
-def _finish(
-    plan: Plan,
-    windows: Windows,
-    fitted: Fitted,
-    options: TrainOptions,
-    parent: Version | None,
-    device: Device,
-    report: Report,
-) -> Version:
-    spec, readings, split = plan
-    report("Exporting to ONNX and checking it against torch")
-    onnx = export_checked(fitted.network.cpu(), windows, split.validation)
-    weights = weights_of(fitted.network)
-    runtime = open_runtime(spec, onnx, weights, device, usable_cores())
-    report("Calibrating intervals")
-    intervals = calibrate(ScaledModel(spec, runtime), windows, split, options.seed)
-    report("Backtesting")
-    backtest = Backtest([spec], readings, split.test)
-    scorers = {"model": backtest.score(ScaledModel(spec, runtime, intervals))}
-    scorers |= backtest.score_baselines(spec, fitted.ridge)
-    start, end = time_span(readings)
-    manifest = Manifest(
-        spec=spec,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-        demo=options.demo,
-        data=Data(
-            digest=hashlib.sha256(readings.values.tobytes()).hexdigest(),
-            rows=len(readings.values),
-            start=start,
-            end=end,
-            split=(len(split.train), len(split.validation), len(split.test)),
-            notes=readings.notes,
-        ),
-        trained_until=seen_until(readings, split.validation.stop, parent.manifest if parent else None),
-        fit=FitRecord(
-            seed=options.seed,
-            steps=fitted.steps,
-            seconds=round(fitted.seconds, 1),
-            stopped_by=fitted.stopped_by,
-            device=device,
-            parameters=sum(parameter.numel() for parameter in fitted.network.parameters()),
-            parent=f"{parent.manifest.name}:{parent.manifest.version}" if parent else None,
-            libraries={library: release(library) for library in LIBRARIES},
-        ),
-        blend=fitted.blend,
-        backtest={name: scorer.scores() for name, scorer in scorers.items()},
-    )
-    return Version(manifest, onnx, {"network": weights, "intervals": intervals, "ridge": {"map": fitted.ridge}})

@@ -8,13 +8,15 @@ import numpy as np
 from forecasting.arrays import Indices, Scaled, Units
 from forecasting.models.interface import Batch
 from forecasting.models.known import time_features, with_known_series
-from forecasting.models.scaler import Scaler
+from forecasting.models.screening import Screening
 from forecasting.query import match_series
 from forecasting.readings import Readings
 from forecasting.spec import Spec
 
 # Series-windows held at once.
 CHUNK = 4096
+# In deviations. A series that wakes can be thousands away, and its errors would then decide for all the others.
+FARTHEST_TRUTH = 30
 
 
 class Examples(NamedTuple):
@@ -35,7 +37,7 @@ class Windows:
     def __init__(self, spec: Spec, readings: Readings) -> None:
         self.spec = spec
         self.values = match_series(spec, readings)[0]
-        self._scale = Scaler(spec)
+        self.screen = Screening(spec)
         self._not_targets = np.setdiff1d(np.arange(len(spec.series)), spec.columns(spec.targets))
         self._clock = self._times = None
         if spec.needs_times and readings.timeline is not None:
@@ -68,13 +70,15 @@ class Windows:
     def scaled(self, origins: Indices, rows: range) -> ScaledBatch:
         """As a model would scale and fill it. Series that it would not answer have no truth."""
         batch, truth = self.cut(origins, rows)
-        inputs = self._scale(batch.windows)
+        inputs = self.screen(batch.windows)
         times = None if self._times is None else self._times[self._span(origins)]
         known = with_known_series(self.spec, times, batch.known)
         unanswered = inputs.unit == 0
-        if inputs.missing is not None:
-            unanswered = unanswered | inputs.missing.all(1, keepdims=True)
-        return ScaledBatch(inputs.windows, known, np.where(unanswered, np.nan, inputs.scaled(truth)))
+        if inputs.estimated is not None:
+            unanswered = unanswered | inputs.estimated.all(1, keepdims=True)
+        scaled_truth = inputs.scaled(truth)
+        scaled_truth[unanswered | (np.abs(scaled_truth) > FARTHEST_TRUTH)] = np.nan
+        return ScaledBatch(inputs.windows, known, scaled_truth)
 
     def _span(self, origins: Indices) -> Indices:
         return origins[:, None] + np.arange(-self.spec.window, self.spec.horizon)

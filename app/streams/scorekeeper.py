@@ -124,9 +124,10 @@ def _observe(model: ServedModel, request: DecodedRequest, forecast: Forecast) ->
     filled = request.query.window[None].take(targets, axis=2)
     fill_gaps(filled)
     naive = filled[0, same_phase_rows(spec.window, len(forecast.points), spec.season)]
-    place = {name: column for column, name in enumerate(forecast.series)}
-    order = [place[name] for name in spec.targets]
-    point, low, high = (part[:, order] for part in (forecast.points, *map(forecast.quantiles.__getitem__, CENTRAL_80)))
+    # A series that was added since the caller's version is not in the forecast, and is never scored.
+    answered = np.full((3, len(forecast.points), len(spec.series)), np.nan)
+    answered[..., spec.columns(forecast.series)] = forecast.points, *map(forecast.quantiles.__getitem__, CENTRAL_80)
+    point, low, high = answered[..., targets]
     return Observation(
         _model_number(model.manifest.digest),
         request.readings.timeline.instants(),

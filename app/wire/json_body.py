@@ -9,7 +9,7 @@ from app.wire.limits import MAX_CELLS, MAX_ROWS, MAX_SERIES
 from app.wire.plain_json import MAX_CONTAINERS, parse_any
 from app.wire.request import DecodedRequest, check_range, make_request
 from forecasting.errors import InputError, TooLargeError
-from forecasting.query import check_width, listed
+from forecasting.query import listed, names_by_position
 from forecasting.readings import place_readings
 from forecasting.spec import Spec
 
@@ -42,10 +42,10 @@ def decode_json(spec: Spec, body: bytes, parameters: dict[str, str]) -> DecodedR
         if len(names) != values.shape[1]:
             raise InputError(f"`series` must name each of the {values.shape[1]} columns; found {len(names)} names")
     elif names is None:
-        check_width(spec, values)
+        names = names_by_position(spec, values)
     readings = place_readings(
         values,
-        spec.series if names is None else names,
+        names,
         timestamps=request.timestamps,
         end=request.end,
         timezone=request.timezone,

@@ -82,7 +82,7 @@ def intervals(file, manifest, daylight_only):
         width = np.nanquantile(np.abs(errors), 0.8, axis=0)
         lowest = np.where(spec.scaling.never_negative, 0, -np.inf)
         scorers = {name: Scorer(spec.horizon, np.array(spec.scaling.mean)) for name in ("ours", "constant", "covered")}
-        for truth, (points, quantiles, _) in predictions(split.test, None):
+        for truth, (points, quantiles, *_) in predictions(split.test, None):
             scorers["ours"].add(truth, points, quantiles, CENTRAL_80)
             scorers["constant"].add(truth, points, np.maximum([points - width, points + width], lowest), CENTRAL_80)
             counted = np.where(truth > 0, truth, np.nan) if daylight_only else truth

@@ -52,7 +52,7 @@ def rival(name, model, width):
 def network_ms(model, width, batch=1):
     """The median time of the network alone, for each window of a batch."""
     network = Store(str(store_of_width(width))).open(model).model(arguments.device, threads=1)
-    windows = [network.scale(np.array([table.to_numpy()] * batch)).windows for table in tables_of(width)]
+    windows = [network.screen(np.array([table.to_numpy()] * batch)).windows for table in tables_of(width)]
     times, deadline = [], time.monotonic() + 1.5
     while time.monotonic() < deadline or len(times) < 5:
         started = time.perf_counter()

@@ -20,7 +20,10 @@ def with_flags(text: str) -> str:
 
     def flag(match: re.Match[str]) -> str:
         keyword, value = match.groups("")
-        return f"--{keyword.rstrip('_').replace('_', '-')}{value}" if keyword in KEYWORDS else match[0]
+        if keyword not in KEYWORDS:
+            return match[0]
+        name = keyword.rstrip("_").replace("_", "-")
+        return f"--no-{name}" if value == "=False" else f"--{name}{value}"
 
     return re.sub(r"`([a-z_]+)(=[^`]*)?`", flag, text)
 

@@ -3,13 +3,19 @@
 import numpy as np
 
 from forecasting.arrays import Mask, Scaled, Units
+from forecasting.models.long_gaps import MissingCells, estimate
+
+# A straight line will do for a gap that is shorter than this share of a cycle.
+SHORT_GAP = 1 / 8
+SHORT_GAP_WITHOUT_CYCLE = 4
 
 
-def fill_gaps(windows: Scaled | Units) -> Mask | None:
+def fill_gaps(windows: Scaled | Units, cycle: int | None = None) -> Mask | None:
     """Fill `[batch, window, series]` in place, and return which cells were missing, if any.
 
     A gap between two readings becomes the line between them, and one at an edge repeats the nearest
     reading. A series with no reading at all becomes 0, which once scaled is its training mean.
+    With a `cycle`, which may be 1, long gaps and those at the end are estimated from patterns instead.
     """
     missing = np.isnan(windows)
     if not missing.any():
@@ -30,4 +36,9 @@ def fill_gaps(windows: Scaled | Units) -> Mask | None:
     right = windows[sample, np.where(after == rows, before, after), series]
     line = left + (right - left) * ((row - before) / (after - before))
     windows[sample, row, series] = np.where(np.isnan(line), 0, line)
+    if cycle:
+        shortest = cycle * SHORT_GAP if cycle > 1 else SHORT_GAP_WITHOUT_CYCLE
+        if (long := (after - before > np.ceil(shortest)) | (after == rows)).any():
+            cells = MissingCells(sample[long], series[long], row[long], before[long], after[long])
+            windows[cells.sample, cells.row, cells.series] = estimate(windows, missing, cells, cycle)
     return missing

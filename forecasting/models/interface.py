@@ -1,7 +1,7 @@
 """What every model takes and gives. Values are in the user's units, and series are in the order of the spec."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,16 @@ class Batch(NamedTuple):
     """`[batch, window + horizon]`: the wall-clock times, for a model that reads the calendar."""
 
 
+class Finding(NamedTuple):
+    """Something in one series of one window that its caller should know of."""
+
+    sample: int
+    column: int
+    kind: Literal["wild", "shift", "stuck", "stale"]
+    row: int
+    """The wild reading; the last at another level; the first of the same value; the last reading, or -1 if none."""
+
+
 class Prediction(NamedTuple):
     """A series with no reading in its window is NaN."""
 
@@ -28,6 +38,7 @@ class Prediction(NamedTuple):
     """`[levels, batch, steps, series]`."""
     filled: NDArray[np.int32] | None
     """`[batch, series]`: how many readings were missing."""
+    findings: Sequence[Finding] = ()
 
 
 class Model(Protocol):

@@ -1,13 +1,14 @@
-"""Between the user's units and the network's."""
+"""Between the user's units and the network's, by the mean and deviation that each series had in training."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from forecasting.arrays import Mask, Scaled, Units
 from forecasting.errors import InputError
-from forecasting.models.gaps import fill_gaps
+from forecasting.models.interface import Finding
 from forecasting.ranges import first_beyond, surely_within
 from forecasting.spec import Spec
 
@@ -19,9 +20,15 @@ class Inputs(NamedTuple):
     """Scaled and filled windows, with the way back: `units = scaled * unit + centre`."""
 
     windows: Scaled
-    missing: Mask | None
+    estimated: Mask | None
+    """The cells that hold no reading, because it was missing or was set aside."""
     centre: Units
     unit: Units
+    filled: NDArray[np.int32] | None = None
+    """`[batch, series]`: how many readings were missing or wild."""
+    findings: Sequence[Finding] = ()
+    outgrown: Mask | None = None
+    """`[batch, series]`: which swing far more than in training, and so have a unit of their own."""
 
     def scaled(self, values: Units) -> Scaled:
         """Other `[batch, rows, series]` values on the same scale."""
@@ -49,27 +56,29 @@ class Scaler:
         self._offsets = np.where(self._deviation > 0, self._mean, 0).repeat(spec.window, 1)
         self._factors = np.where(self._deviation > 0, inverse(self._deviation), 1).repeat(spec.window, 1)
 
-    def __call__(self, windows: Units | Sequence[Units]) -> Inputs:
-        """Scale and fill `[batch, window, series]`."""
-        wide = np.array(windows, np.float64)
+    def by_training(self, windows: Units | Sequence[Units]) -> Units:
+        """A scaled copy of `[batch, rows, series]`, in which series that training gave no scale stay as they are."""
+        scaled = np.array(windows, np.float64)
+        scaled -= self._offsets[:, : scaled.shape[1]]
+        scaled *= self._factors[:, : scaled.shape[1]]
+        return scaled
+
+    def finish(self, scaled: Units) -> tuple[Scaled, Units, Units, bool]:
+        """Scale those by each window. Gives the windows, their centre and unit, and whether gaps are ruled out."""
         centre, unit, own = self._mean, self._deviation, self._unscaled
         if len(own):
-            # Training gave these series no scale, so each window supplies its own.
-            centre, unit = centre.repeat(len(wide), 0), unit.repeat(len(wide), 0)
-            centre[..., own], unit[..., own] = moments(wide[..., own], 1)
-            wide[..., own] = (wide[..., own] - centre[..., own]) * inverse(unit[..., own])
-        wide -= self._offsets
-        wide *= self._factors
-        if surely_within(wide, FARTHEST):
-            return Inputs(wide.astype(np.float32), None, centre, unit)
-        if place := first_beyond(wide, FARTHEST):
-            sample, row, column = place
+            centre, unit = centre.repeat(len(scaled), 0), unit.repeat(len(scaled), 0)
+            centre[..., own], unit[..., own] = moments(scaled[..., own], 1)
+            scaled[..., own] = (scaled[..., own] - centre[..., own]) * inverse(unit[..., own])
+        whole = surely_within(scaled, FARTHEST)
+        if not whole and (place := first_beyond(scaled, FARTHEST)):
+            column = place[2]
+            reading = scaled[place] * self._deviation[0, 0, column] + self._mean[0, 0, column]
             raise InputError(
                 f"readings must be within {FARTHEST:g} standard deviations of the training mean; "
-                f"found {windows[sample][row, column]:g} for {self._series[column]!r}"
+                f"found {reading:g} for {self._series[column]!r}"
             )
-        scaled = wide.astype(np.float32)
-        return Inputs(scaled, fill_gaps(scaled), centre, unit)
+        return scaled.astype(np.float32), centre, unit, whole
 
 
 def inverse(unit: Units) -> Units:

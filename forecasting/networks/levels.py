@@ -6,14 +6,19 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
+from forecasting.models.shifts import level_rows
+from forecasting.spec import Spec
+
 
 class FamiliarLevels(nn.Module):
-    """A model learns to lead a steady series back to its mean, and would do so after a lasting shift too."""
+    """A model learns to lead a steady series back to its mean, and would do so after a lasting shift too.
 
-    def __init__(self, window: int, season: int, series: int) -> None:
+    Screening has usually seen to that already. This is for windows that skip it, as when `model.onnx` is used alone.
+    """
+
+    def __init__(self, spec: Spec) -> None:
         super().__init__()
-        # Whole cycles, and half of the window, so that one odd day is no shift.
-        self.rows = min(season * math.ceil(window / 2 / season), window)
+        self.rows, series = level_rows(spec), len(spec.series)
         self.lowest = nn.Buffer(torch.full((series, 1), -math.inf))
         self.highest = nn.Buffer(torch.full((series, 1), math.inf))
 

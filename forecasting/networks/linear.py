@@ -15,7 +15,8 @@ class SharedLinear(nn.Module):
         super().__init__()
         self.map = nn.Parameter(torch.zeros(spec.window + 1, spec.horizon))
 
-    def forward(self, window: Tensor) -> tuple[Tensor]:
+    def forward(self, window: Tensor, known: Tensor | None = None) -> tuple[Tensor]:
+        """It ignores `known`, which it is given when it stands in for a network."""
         return (self.map[:-1].T @ window + self.map[-1][:, None],)
 
 

@@ -50,7 +50,7 @@ class Preparation(nn.Module):
         settings, series = spec.settings_as(NetworkSettings), len(spec.series)
         self.window = spec.window
         self.embedding = nn.Parameter(0.1 * torch.randn(series, EMBEDDING_SIZE)) if settings.series_embedding else None
-        self.levels = FamiliarLevels(spec.window, spec.season, series)
+        self.levels = FamiliarLevels(spec)
         self.recent = RecentChanges(spec.window, series) if settings.recent_changes else None
         self.cycle = TypicalCycle(spec.window, spec.horizon, settings.cycle) if settings.cycle else None
         self.known = KnownEffects(features, series) if (features := count_known(spec)) else None

@@ -115,7 +115,7 @@ BAD_BODIES = {
     "too large": (with_cell("1e39"), 422, "found 1e+39"),
     "overflow": (with_cell("1e999"), 422, "found inf"),
     "long integer": (with_cell("9" * 400), 422, "window[2][1]"),
-    "absurd": (with_cell("1e30"), 422, "found 1e+30 for 'south'"),
+    "absurd": (with_fields(window=[[1, 1e15, 3]] * WINDOW), 422, "found 1e+15 for 'south'"),
     "broken null": (with_cell("0.null"), 400, "must be JSON"),
     "bad UTF-8": (b'{"window": [], "stream": "\xff"}', 400, "must be UTF-8"),
     "lone surrogate": (b'{"window": {"\\ud800": [1]}, "\\ud800": 1}', 422, "must be valid Unicode"),

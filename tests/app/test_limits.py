@@ -76,7 +76,7 @@ def test_one_bad_request_never_harms_its_batch(model):
         jobs = [Job(model, body, JSON, {}, False) for body in bodies]
         return list(map(dict(filter(None, compute(jobs))).get, jobs))
 
-    absurd = json.dumps({"window": (waves(WINDOW) * 1e30).tolist()}).encode()
+    absurd = json.dumps({"window": (waves(WINDOW) * 1e15).tolist()}).encode()
     [alone] = asyncio.run(answers(BODY))
     broken, good, refused = asyncio.run(answers(b"{", BODY, absurd))
     assert isinstance(broken, Exception)

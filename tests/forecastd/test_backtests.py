@@ -57,7 +57,7 @@ def test_the_scale_of_mase_uses_the_readings_before_each_origin_alone(monkeypatc
 
 
 def test_versions_are_compared_on_the_rows_steps_and_series_that_they_share(store_path):
-    options = {"name": "m", "store": store_path, "progress": None}
+    options = {"name": "m", "store": store_path, "progress": None, "refit": False}
     old = forecastd.train(WIDE[:600][["north", "south"]], model="naive", window=48, horizon=6, **options)
     new = forecastd.train(WIDE[:1000], model="ridge", window=32, horizon=3, **options)
     table = old.backtest(WIDE, against=[new], quantiles=[0.5])

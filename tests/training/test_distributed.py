@@ -18,7 +18,7 @@ from training.fit.ranks import joined
 
 fitted, windows, split = fit_tiny("cgmf", max_steps=30, settings={"blend": "false", "bfloat16": "false"})
 with joined("cpu") as ranks:
-    objective = Objective(windows, split.validation, fitted.ridge, ranks)
+    objective = Objective(windows, split.validation, fitted.ridge.map, ranks)
     inputs, truth = draw(windows, split.train, np.random.default_rng(0), ranks)
     shared = ranks.shared(fitted.network)
     objective.loss(shared(*inputs)[0], truth).backward()

@@ -11,7 +11,7 @@ from tests.models import fit_tiny, readings_of, tiny_options, train_tiny, waves
 from training.fit import export
 from training.fit.blending import choose_shares
 from training.fit.descent import Outcome
-from training.fit.fitting import _learn
+from training.fit.fitting import best_of_two
 from training.fit.linear import ridge_solver
 from training.fit.schedule import Schedule
 from training.options import TrainOptions
@@ -66,8 +66,8 @@ def test_an_early_stop_is_followed_by_a_short_run_and_the_better_is_kept(second_
         calls.append((network, steps))
         return outcomes[len(calls) - 1]
 
-    network, steps, _ = _learn(torch.nn.Linear(1, 1), descend_for, 9000, lambda _: None)
-    assert ([allowed for _, allowed in calls], steps) == ([9000, 500], 3500)
+    network, outcome = best_of_two(torch.nn.Linear(1, 1), descend_for, 9000, lambda _: None)
+    assert ([allowed for _, allowed in calls], outcome.steps) == ([9000, 500], 3500)
     assert network is calls[kept][0]
     assert network is not calls[1 - kept][0]
 
@@ -83,18 +83,9 @@ def test_a_steady_series_is_followed_to_a_new_level(architecture):
     assert np.abs(forecast[:, 1:]).max() < 2
 
 
-def test_a_wild_reading_is_pointed_out():
-    values = waves()
-    assert not plan_new(readings_of(values), tiny_options("ridge"), None).readings.notes
-    values[500, 1] = 9999
-    [note] = plan_new(readings_of(values), tiny_options("ridge"), None).readings.notes
-    assert "'south'" in note
-    assert "`missing_values=9999`" in note
-
-
 def test_the_clock_ends_a_run_that_has_too_many_steps():
     fitted, _, _ = fit_tiny("dsanet", max_steps=10**7, max_minutes=0.005)
-    assert fitted.stopped_by == "time"
+    assert fitted.outcome.stopped_by == "time"
 
 
 def test_the_learning_rate_reaches_zero_with_either_budget():

@@ -3,6 +3,7 @@ import pytest
 
 from forecasting.models.interface import Batch
 from forecasting.models.intervals import widths
+from forecasting.models.scaler import Inputs
 from forecasting.scores import pinball
 from tests.models import WINDOW, readings_of, train_tiny, waves
 from training.windows import Windows
@@ -16,7 +17,7 @@ def test_widths_follow_the_sun_and_beat_constant_ones(store):
     model, test = store.open("ridge").model(), range(4800, rows)
     windows = Windows(model.spec, readings)
     batch, truth = windows.cut(np.arange(4800, rows - 4), test)
-    points, quantiles, _ = model.predict(batch, (0.1, 0.9))
+    points, quantiles, *_ = model.predict(batch, (0.1, 0.9))
 
     day, spans = truth > 0, (quantiles[1] - quantiles[0]) / [1, 10, 100]
     assert 0.75 < ((quantiles[0] <= truth) & (truth <= quantiles[1]))[day].mean() < 0.85
@@ -43,7 +44,7 @@ def test_an_unfamiliar_window_gets_no_absurd_interval():
     shapes = {"input": (16, 8), "series": (3, 8), "below": (8, 4), "above": (8, 4)}
     shapes |= {f"{side}_{part}": 1 for side in ("below", "above") for part in ("headroom", "bias")}
     wild = {name: random.normal(size=shape) for name, shape in shapes.items()}
-    shares = np.array(widths(wild, windows, points, 1)) / np.ptp(windows, 1, keepdims=True)
+    shares = np.array(widths(wild, Inputs(windows, None, 0, 1), points, 1)) / np.ptp(windows, 1, keepdims=True)
     assert shares.max() == pytest.approx(1, abs=0.01)
 
 
@@ -71,7 +72,7 @@ def test_rare_sales_beside_a_smooth_series_leave_each_its_own_quantiles(store):
 def test_one_validation_row_still_gives_an_interval_around_the_forecast(store):
     values = np.random.default_rng(0).normal(10, 1, (12, 1))
     train_tiny(store, "ridge", readings_of(values, "a"), window=4, horizon=1)
-    points, (low, high), _ = store.open("ridge").model().predict(Batch(values[None, -4:]), (0.1, 0.9))
+    points, (low, high), *_ = store.open("ridge").model().predict(Batch(values[None, -4:]), (0.1, 0.9))
     assert low + 0.3 < points < high - 0.3
 
 

@@ -4,8 +4,9 @@ import pytest
 from forecasting.errors import InputError
 from tests.models import SERIES, copy_version, readings_of, stamps, train_tiny, waves
 from training.evaluate.evaluation import backtest_of
-from training.evaluate.promotion import breaking_changes, consider
+from training.evaluate.promotion import consider
 from training.options import BacktestOptions
+from training.plan.compatibility import breaking_changes
 
 
 def offer(zoo, store, architecture, policy="if-better", **changes):
@@ -16,7 +17,8 @@ def offer(zoo, store, architecture, policy="if-better", **changes):
 def test_only_the_first_or_a_version_that_is_no_worse_is_promoted(zoo, store):
     decisions = [offer(zoo, store, name) for name in ("seasonal-naive", "ridge", "ridge", "naive")]
     assert [decision.promoted for decision in decisions] == [True, True, True, False]
-    assert "worse than version 3: RSE" in decisions[-1].reason
+    assert "worse than version 3: scaled error" in decisions[-1].reason
+    assert "worse on 'east', 'south', 'north'" in decisions[-1].reason
     assert store.catalog("m").default == 3
 
 
@@ -75,7 +77,7 @@ def test_going_on_from_a_version_keeps_its_skill_and_never_scores_its_rows(zoo, 
     manifest = train_tiny(store, "dsanet", parent=parent, max_steps=1, split=(0.5, 0.1, 0.4)).version.manifest
     assert (manifest.fit.parent, manifest.spec.settings) == ("dsanet:1", parent.manifest.spec.settings)
     assert manifest.trained_until.time == stamps(1, 1079)[0].replace("Z", "+00:00")
-    assert manifest.data.split[2] == 120
+    assert manifest.data.split == (960, 120, 120)
     assert manifest.backtest["model"].rse[0] == pytest.approx(parent.manifest.backtest["model"].rse[0], rel=0.05)
     with pytest.raises(InputError, match="needs rows after"):
         train_tiny(store, "dsanet", readings_of(waves()[:1000]), parent=parent)
@@ -94,7 +96,7 @@ def test_going_on_from_a_version_checks_and_obeys_its_settings(zoo, store):
 
 def test_evaluating_on_the_training_file_repeats_the_stored_backtest(zoo):
     version = zoo.open("cgmf-known")
-    backtest = backtest_of([version.manifest], readings_of(waves()), BacktestOptions())
+    _, backtest = backtest_of([version], readings_of(waves()), BacktestOptions())
     assert backtest.rows == range(1080, 1200)
     assert backtest.score(version.model()).scores() == version.manifest.backtest["model"]
 
@@ -103,4 +105,4 @@ def test_evaluating_on_the_training_file_repeats_the_stored_backtest(zoo):
 def test_rows_trained_on_are_found_in_a_file_that_has_moved_on(zoo, timed):
     later = np.vstack([waves()[500:], waves(50, seed=1)])
     readings = readings_of(later, timed=timed, first=500)
-    assert backtest_of([zoo.open("ridge").manifest], readings, BacktestOptions()).rows == range(580, 750)
+    assert backtest_of([zoo.open("ridge")], readings, BacktestOptions())[1].rows == range(580, 750)

@@ -1,7 +1,6 @@
 """Forecast a range of rows with several models from the same origins, through the models that serve requests."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from forecasting.errors import InputError
 from forecasting.models.interface import Model
 from forecasting.models.intervals import DECILES
 from forecasting.models.scaled import ScaledModel
+from forecasting.query import without_series
 from forecasting.readings import Readings
 from forecasting.runtimes.linear_runtime import LinearRuntime
 from forecasting.scores import Scorer, Scores
@@ -74,14 +74,6 @@ class Backtest:
 
     def _windows(self, spec: Spec) -> Windows:
         return Windows(spec, without_series(self.readings, self._all_series - set(spec.series)))
-
-
-def without_series(readings: Readings, unwanted: set[str]) -> Readings:
-    if not unwanted:
-        return readings
-    kept = [column for column, name in enumerate(readings.series) if name not in unwanted]
-    series = tuple(readings.series[column] for column in kept)
-    return replace(readings, values=readings.values.take(kept, axis=1), series=series)
 
 
 def error_measure(*scores: Scores) -> str:

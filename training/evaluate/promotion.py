@@ -1,17 +1,28 @@
 """Whether a new version should become the default."""
 
+from contextlib import suppress
 from typing import NamedTuple
+
+import numpy as np
 
 from forecasting.errors import DamagedVersionError
 from forecasting.query import listed
 from forecasting.readings import Readings
-from forecasting.spec import Spec
 from model_store.catalog import DEFAULT, Catalog
 from model_store.store import Store
 from model_store.version import Version
-from training.evaluate.backtest import Backtest, error_measure
-from training.evaluate.evaluation import last_rows_seen
+from training.evaluate.backtest import Backtest
+from training.evaluate.comparison import compare, series_scores
+from training.evaluate.evaluation import rows_seen_by
+from training.evaluate.history import rewritten_series
 from training.options import Promote
+from training.plan.compatibility import breaking_changes
+from training.plan.trained_until import ends_earlier
+
+# Two runs of one architecture differ by luck, and the one that has learned newer rows is worth this much of it.
+ALLOWED_FOR_NEWER = 1.1
+# The file is in doubt when this share of its series has another past, or new rows with this many times the usual error.
+DOUBTFUL_SHARE, SURPRISE = 0.1, 5
 
 
 class Decision(NamedTuple):
@@ -35,7 +46,6 @@ def _decide(store: Store, catalog: Catalog, new: Version, readings: Readings, po
         return Decision(True, "there was no default")
     if catalog.state.held:
         return Decision(False, f"the default was rolled back to version {catalog.default} and is held there")
-    current = f"version {catalog.default}"
     try:
         old = store.open_number(catalog.name, catalog.default)
     except DamagedVersionError as error:
@@ -43,37 +53,70 @@ def _decide(store: Store, catalog: Catalog, new: Version, readings: Readings, po
     if old.manifest.demo != new.manifest.demo:
         return Decision(old.manifest.demo, "a real model always takes the place of a demo one")
     if changes := breaking_changes(old.manifest.spec, new.manifest.spec):
-        return Decision(False, f"it would not take the requests that {current} takes: {'; '.join(changes)}")
-
-    specs = old.manifest.spec, new.manifest.spec
-    start, _ = last_rows_seen((old.manifest, new.manifest), readings)
-    rows = range(max(start, specs[0].window + specs[0].horizon - 1), len(readings.values))
-    backtest = Backtest(specs, readings, rows)
-    was, now = (backtest.score(version.model(), ()).scores() for version in (old, new))
-    measure = error_measure(was, now)
-    before, after = was.overall(measure), now.overall(measure)
-    if before is None or after is None:
-        return Decision(False, f"the file has no readings that are new to both it and {current}")
-    figures = f"{measure.upper()} {after:.4g} against {before:.4g} on the last {len(rows)} rows"
-    no_worse = after <= before * (1 + 1e-6)
-    return Decision(no_worse, f"it is {'no worse' if no_worse else 'worse'} than {current}: {figures}")
+        return Decision(
+            False, f"it would not take the requests that version {catalog.default} takes: {'; '.join(changes)}"
+        )
+    if ends_earlier(new.manifest, old.manifest):
+        return Decision(False, f"the readings end before those that version {catalog.default} learned from")
+    if doubt := _rewritten(old, readings) or _surprising(store, catalog, old, new, readings):
+        return Decision(False, f"the readings may be corrupted: {doubt}")
+    return _by_score(old, new, readings)
 
 
-def breaking_changes(old: Spec, new: Spec) -> list[str]:
-    same_grid = old.grid == new.grid
-    meanings = ("missing_values", "timezone", "hour_ending", "aggregate")
-    changed = [name for name in meanings if getattr(old.read_options, name) != getattr(new.read_options, name)]
-    names = ", ".join(f"`{name}`" for name in changed)
-    checks = {
-        f"its series differ ({listed(sorted(set(old.series) ^ set(new.series))) or 'in order'})": old.series
-        != new.series,
-        "it forecasts other series": old.targets != new.targets and old.series == new.series,
-        f"its window is {new.window}, not {old.window}": new.window > old.window,
-        f"its horizon is {new.horizon}, not {old.horizon}": new.horizon < old.horizon,
-        "its frequency or time zone differs": not same_grid,
-        "it needs timestamps": new.needs_times and not old.needs_times,
-        "it needs other `future` values": set(old.known) != set(new.known)
-        or bool(new.known and new.horizon != old.horizon),
-        f"it differs in {names}": bool(changed),
-    }
-    return [change for change, found in checks.items() if found]
+def _rewritten(old: Version, readings: Readings) -> str | None:
+    spec = old.manifest.spec
+    # Readings that have been declared missing since are meant to differ.
+    if set(readings.options.missing_values) != set(spec.read_options.missing_values):
+        return None
+    if len(changed := rewritten_series(old, readings)) >= DOUBTFUL_SHARE * len(spec.series):
+        return f"the past of {listed(changed)} is not what version {old.manifest.version} was trained on"
+    return None
+
+
+def _surprising(store: Store, catalog: Catalog, old: Version, new: Version, readings: Readings) -> str | None:
+    """On the first night, a bad export looks like a real change. So only rows that no run has met are judged."""
+    manifests = [old.manifest]
+    with suppress(DamagedVersionError):
+        previous = store.manifest(catalog.name, max(n for n in catalog.versions if n != new.manifest.version))
+        manifests += [previous] * (not breaking_changes(previous.spec, new.manifest.spec))
+    judge, total = old.as_backtested(), len(readings.values)
+    specs = judge.manifest.spec, new.manifest.spec
+    fresh = range(max(rows_seen_by(manifests, readings)), total)
+    earlier = range(max(fresh.start - old.manifest.data.split[2], specs[0].window), fresh.start)
+    if not fresh or not earlier or rows_seen_by([new.manifest], readings)[0] <= fresh.start:
+        return None
+    backtests, model = [Backtest(specs, readings, rows) for rows in (earlier, fresh)], judge.model()
+    usual, now = (series_scores(backtest.score(model, ()), "mae") for backtest in backtests)
+    targets = backtests[0].targets
+    # One sale is a surprise for a series that mostly rests.
+    rests = np.array(habits.rests)[specs[0].columns(targets)] if (habits := specs[0].habits) else usual == 0
+    surprised = [name for name, found in zip(targets, (now > SURPRISE * usual) & ~rests, strict=True) if found]
+    if len(surprised) >= DOUBTFUL_SHARE * len(targets):
+        return (
+            f"in the last {len(fresh):,} rows, {listed(surprised)} had over {SURPRISE} times the usual error. "
+            "If the change is real, a later run will accept it"
+        )
+    return None
+
+
+def _by_score(old: Version, new: Version, readings: Readings) -> Decision:
+    """Both are judged as they were backtested, since after a refit no row is new to them."""
+    current, total = f"version {old.manifest.version}", len(readings.values)
+    pair = old.as_backtested(), new.as_backtested()
+    specs = [version.manifest.spec for version in pair]
+    start = max(*rows_seen_by([version.manifest for version in pair], readings), specs[0].window + specs[0].horizon - 1)
+    backtest = Backtest(specs, readings, range(start, total))
+    was, now = (backtest.score(version.model(), ()) for version in pair)
+    if (scores := compare(was, now, backtest.targets)) is None:
+        return Decision(False, f"the readings have no rows that are new to both it and {current}")
+
+    old_rows, new_rows = rows_seen_by([old.manifest, new.manifest], readings)
+    newer = new_rows > old_rows and specs[0].architecture == specs[1].architecture
+    figures = f"scaled error {scores.new:.4g} against {scores.old:.4g} on the last {total - start:,} rows"
+    if scores.worse:
+        figures += f"; worse on {listed(scores.worse)}"
+    if scores.new <= scores.old * (1 + 1e-6):
+        return Decision(True, f"it is no worse than {current}: {figures}")
+    if newer and scores.new <= scores.old * ALLOWED_FOR_NEWER:
+        return Decision(True, f"it has learned from newer rows than {current}, and is about as good: {figures}")
+    return Decision(False, f"it is worse than {current}: {figures}")

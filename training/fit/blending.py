@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import product
+from statistics import fmean
 
 import torch
 from torch import Tensor
@@ -10,6 +11,7 @@ from torch import Tensor
 from forecasting.arrays import Scaled
 from forecasting.networks.network import Network
 from forecasting.networks.output import linear_forecast
+from forecasting.spec import Spec
 from training.fit.objective import Objective
 from training.fit.ranks import Ranks
 
@@ -18,10 +20,12 @@ PARTS = 10
 # Validation rows are judged in this many stretches of time, to see whether a gain is steady.
 STRETCHES = 8
 
+# By step, the share of "network" and of each baseline.
+Blend = dict[str, list[float]]
 
-def blend(network: Network, baselines: list[Scaled], objective: Objective, ranks: Ranks) -> Tensor:
-    """Sets the network's blend, and returns the shares: `[steps, network and baselines]`."""
-    maps = torch.stack([torch.from_numpy(weights) for weights in baselines]).to(ranks.device)
+
+def choose_blend(network: Network, baselines: dict[str, Scaled], objective: Objective, ranks: Ranks) -> Blend:
+    maps = [torch.from_numpy(weights).to(ranks.device) for weights in baselines.values()]
 
     def baseline(weights: Tensor, *inputs: Tensor) -> Tensor:
         return linear_forecast(weights, network.preparation.decompose(*inputs)).transpose(1, 2)
@@ -33,10 +37,23 @@ def blend(network: Network, baselines: list[Scaled], objective: Objective, ranks
     products = ranks.total(
         torch.stack([torch.einsum("bhni,bhnj->hij", part, part) for part in errors.tensor_split(STRETCHES)])
     )
-    shares = choose_shares(products.cpu()).float().to(ranks.device)
-    network.output.network_share.copy_(shares[:, 0])
-    network.output.baselines.copy_((maps.permute(1, 2, 0) * shares[:, 1:]).sum(2))
-    return shares
+    return dict(zip(("network", *baselines), choose_shares(products.cpu()).T.tolist(), strict=True))
+
+
+def set_blend(network: Network, blend: Blend | None, baselines: dict[str, Scaled]) -> None:
+    """With None, the forecast is the network's alone."""
+    output = network.output
+    output.network_share.copy_(torch.tensor(blend["network"] if blend else 1.0))
+    output.baselines.zero_()
+    for name, shares in (blend or {}).items():
+        if name in baselines:
+            output.baselines.add_((torch.from_numpy(baselines[name]) * torch.tensor(shares)).to(output.ar.device))
+
+
+def blend_in_words(blend: Blend, spec: Spec) -> str:
+    means = {name.replace("network", spec.architecture): fmean(steps) for name, steps in blend.items()}
+    parts = [f"{share:.0%} {name.replace('_', ' ')}" for name, share in means.items() if share >= 0.005]
+    return ", ".join(parts) + (", each with known inputs" if spec.known or spec.needs_times else "")
 
 
 def choose_shares(products: Tensor) -> Tensor:

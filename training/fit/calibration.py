@@ -9,6 +9,7 @@ from forecasting.arrays import Mask, Scaled, Tensors, Units
 from forecasting.models import intervals
 from forecasting.models.scaled import ScaledModel
 from training.fit.linear import by_series
+from training.fit.widening import widening_tables
 from training.plan.split import Split
 from training.windows import Windows
 
@@ -40,9 +41,10 @@ class Errors(NamedTuple):
     series: np.ndarray
     errors: Scaled
     idle: Mask
+    still: Mask
 
     def only(self, rows: Mask) -> "Errors":
-        return Errors(self.situation[rows], self.headroom[rows], self.series[rows], self.errors[rows], self.idle[rows])
+        return Errors(*(part[rows] for part in self))  # type: ignore[arg-type]
 
 
 def calibrate(model: ScaledModel, windows: Windows, split: Split, seed: int) -> Tensors:
@@ -50,11 +52,13 @@ def calibrate(model: ScaledModel, windows: Windows, split: Split, seed: int) -> 
     weights = _fit_widths(_joined([_errors(model, windows, split.train), held]), len(windows.spec.series), seed)
     horizons = max(len(split.validation) / windows.spec.horizon, 1)
     still = _still(windows.values[: split.validation.stop])
-    apart = still[held.series]
+    apart = still[held.series] & held.still
     if apart.all() or not apart.any():
-        return weights | _tables(weights, held, horizons)
-    own = {f"still_{name}": table for name, table in _tables(weights, held.only(apart), horizons).items()}
-    return weights | _tables(weights, held.only(~apart), horizons) | own | {"still": still.astype(np.float32)}
+        weights |= _tables(weights, held, horizons)
+    else:
+        own = {f"still_{name}": table for name, table in _tables(weights, held.only(apart), horizons).items()}
+        weights |= _tables(weights, held.only(~apart), horizons) | own | {"still": still.astype(np.float32)}
+    return weights | widening_tables(model, weights, windows, split.validation, seed)
 
 
 def _still(values: Units) -> Mask:
@@ -85,18 +89,21 @@ def _errors(model: ScaledModel, windows: Windows, rows: range) -> Errors:
     parts = []
     for origins in windows.chunks(windows.origins(rows, MOST_CELLS // windows.spec.horizon)):
         batch, truth = windows.cut(origins, rows)
-        inputs = model.scale(batch.windows)
+        inputs = model.screen(batch.windows)
         points = inputs.scaled(model.predict(batch).points)
         errors = by_series(np.where(inputs.unit > 0, inputs.scaled(truth) - points, np.nan))
         situation, headroom = (
-            part.reshape(len(errors), -1) for part in intervals.describe(inputs.windows, points, windows.spec.season)
+            part.reshape(len(errors), -1)
+            for part in intervals.describe(inputs.windows, points, windows.spec.season, inputs.estimated)
         )
         series = np.arange(len(errors)) % len(windows.spec.series)
         floor = inputs.windows.min(1, keepdims=True)
         rests = (inputs.windows == floor).mean(1, keepdims=True) >= RESTING_SHARE
         idle = by_series(rests & (points - floor < IDLE_HEADROOM))
         useful = ~np.isnan(errors).all(1)
-        parts.append(Errors(situation, headroom, series, errors, idle).only(useful))
+        parts.append(
+            Errors(situation, headroom, series, errors, idle, intervals.is_still(inputs.windows).ravel()).only(useful)
+        )
     return _joined(parts)
 
 

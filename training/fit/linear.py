@@ -1,7 +1,7 @@
 """The linear baselines, solved in closed form. A linear map is `[inputs + 1, outputs]`, its bias last."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,11 @@ IMPUTATION_ROUNDS = 20
 Pairs = tuple[Scaled, Scaled]
 
 
+class Solution(NamedTuple):
+    map: Scaled
+    penalty: float
+
+
 def baseline_maps(spec: Spec, ridge: Scaled) -> dict[str, Scaled]:
     """What a backtest compares a model with, and what a network is blended with."""
     return {
@@ -29,30 +34,34 @@ def baseline_maps(spec: Spec, ridge: Scaled) -> dict[str, Scaled]:
     }
 
 
-def fit_ridge(windows: Windows, split: Split) -> Scaled:
+def fit_ridge(windows: Windows, split: Split, penalty: float | None = None) -> Solution:
     """From each series' own window to its next steps, with weights shared by all series."""
 
     def pairs(batch: ScaledBatch) -> Pairs:
         return by_series(batch.windows), by_series(batch.truth)
 
-    return _fit(windows, split, pairs, MOST_VALUES // (windows.spec.window + windows.spec.horizon))
+    return _fit(windows, split, pairs, MOST_VALUES // (windows.spec.window + windows.spec.horizon), penalty)
 
 
-def fit_var(windows: Windows, split: Split) -> Scaled:
+def fit_var(windows: Windows, split: Split, penalty: float | None = None) -> Solution:
     """From the last rows of all series to the next row of all."""
     lags = windows.spec.settings_as(VARSettings).lags
 
     def pairs(batch: ScaledBatch) -> Pairs:
         return batch.windows[:, -lags:].reshape(len(batch.windows), -1).copy(), batch.truth[:, 0]
 
-    return _fit(windows, split, pairs, MOST_VALUES // (lags + 1))
+    return _fit(windows, split, pairs, MOST_VALUES // (lags + 1), penalty)
 
 
 def by_series(values: NDArray[Any]) -> NDArray[Any]:
     return values.transpose(0, 2, 1).reshape(-1, values.shape[1])
 
 
-def _fit(windows: Windows, split: Split, pairs: Callable[[ScaledBatch], Pairs], most_series: int) -> Scaled:
+def _fit(
+    windows: Windows, split: Split, pairs: Callable[[ScaledBatch], Pairs], most_series: int, penalty: float | None
+) -> Solution:
+    """Without a `penalty`, the validation rows choose one."""
+
     def gather(rows: range, most: int) -> Pairs:
         inputs, outputs = [], []
         for origins in windows.chunks(windows.origins(rows, most)):
@@ -62,9 +71,12 @@ def _fit(windows: Windows, split: Split, pairs: Callable[[ScaledBatch], Pairs], 
             outputs.append(y[useful])
         return np.concatenate(inputs), np.concatenate(outputs)
 
-    held_x, held_y = gather(split.validation, most_series // 4)
     solve = ridge_solver(*gather(split.train, most_series))
-    return min(map(solve, PENALTIES), key=lambda weights: float(np.nansum(np.square(held_x @ weights - held_y))))
+    if penalty is not None:
+        return Solution(solve(penalty), penalty)
+    held_x, held_y = gather(split.validation, most_series // 4)
+    solutions = (Solution(solve(each), each) for each in PENALTIES)
+    return min(solutions, key=lambda solution: float(np.nansum(np.square(held_x @ solution.map - held_y))))
 
 
 def ridge_solver(x: Scaled, y: Scaled) -> Callable[[float], Scaled]:

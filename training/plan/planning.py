@@ -7,44 +7,50 @@ from typing import NamedTuple
 import numpy as np
 
 from forecasting.architectures import NETWORKS
-from forecasting.arrays import Units
 from forecasting.errors import InputError
 from forecasting.models.known import find_holidays
-from forecasting.models.scaler import moments
-from forecasting.query import first_rows, listed, match_series, measured_rows
+from forecasting.query import first_rows, listed, measured_rows
 from forecasting.readings import Readings
 from forecasting.spec import Scaling, Spec
-from model_store.manifest import Manifest
 from training.options import Bounds, TrainOptions
 from training.plan import defaults
-from training.plan.outliers import outlier_notes
+from training.plan.compatibility import same_calendar
+from training.plan.habits import habits_of, scaling_of
 from training.plan.split import Split, split_rows
-from training.plan.trained_until import rows_seen
+from training.plan.wild_cells import without_wild_cells
 
 FEW_TEST_ROWS = 10
+UNMEASURED = Scaling(mean=(), deviation=(), never_negative=())
 
 
 class Plan(NamedTuple):
     spec: Spec
     readings: Readings
-    """In training order, with any notes that planning added."""
+    """In training order, without wild readings, and with any notes that planning added."""
     split: Split
+
+    def measured(self, learned: int, checked: int, screening: bool) -> "Plan":
+        """With the scaling of the first `learned` rows, and the habits of the first `checked`."""
+        values = self.readings.values
+        spec = self.spec.model_copy(update={"scaling": scaling_of(values[:learned], values[:checked])})
+        habits = habits_of(values[:checked], spec) if screening else None
+        return self._replace(spec=spec.model_copy(update={"habits": habits}))
 
 
 def plan_new(readings: Readings, options: TrainOptions, current: Spec | None) -> Plan:
     """`current` is the name's default, whose callers should not notice the change."""
-    readings = _without_coming_rows(readings, options.known)
+    readings = usable_readings(readings, options, current)
     rows = len(readings.values)
     grid = None if readings.timeline is None else readings.timeline.grid
     horizon = options.horizon or defaults.default_horizon(rows, grid)
     window = options.window or defaults.default_window(rows, horizon, grid)
-    if current is not None:
-        readings = _in_order_of(current, readings)
-        if (readings.series, grid) == (current.series, current.grid):
-            with suppress(InputError):
-                kept = options.window or current.window, options.horizon or current.horizon
-                split_rows(rows, *kept, options.split)
-                window, horizon = kept
+    earlier_widths: tuple[int, ...] = ()
+    if current and readings.series[: len(current.series)] == current.series and same_calendar(grid, current.grid):
+        earlier_widths = tuple(sorted({*current.earlier_widths, len(current.series)} - {len(readings.series)}))
+        with suppress(InputError):
+            kept = options.window or current.window, options.horizon or current.horizon
+            split_rows(rows, *kept, options.split)
+            window, horizon = kept
     split = split_rows(rows, window, horizon, options.split)
     _check_inputs(readings, options)
 
@@ -53,7 +59,6 @@ def plan_new(readings: Readings, options: TrainOptions, current: Spec | None) ->
         holidays = find_holidays(options.holidays, readings.timeline.wall_clock())
     season = defaults.find_season(readings.values[: split.train.stop], window, grid)
     settings = defaults.default_settings(options.model, len(split.train), len(readings.series), window, season)
-    settings = defaults.overridden(settings, options.set, options.model, window)
     targets = set(options.targets or readings.series) - set(options.known)
     spec = Spec(
         architecture=options.model,
@@ -61,64 +66,26 @@ def plan_new(readings: Readings, options: TrainOptions, current: Spec | None) ->
         horizon=horizon,
         series=readings.series,
         targets=tuple(name for name in readings.series if name in targets),
+        earlier_widths=earlier_widths,
         known=tuple(name for name in readings.series if name in options.known),
         calendar=options.calendar,
         holidays=holidays,
         grid=grid,
         season=season,
         read_options=readings.options,
-        scaling=_scaling(readings.values, split),
-        bounds=_bounds(readings.series, options, current),
-        settings=settings,
+        scaling=UNMEASURED,
+        bounds=bounds_of(readings.series, options, current),
+        settings=defaults.overridden(settings, options.set, options.model, window),
     )
-    return _checked(Plan(spec, readings, split))
+    return completed(Plan(spec, readings, split), options)
 
 
-def plan_from(readings: Readings, options: TrainOptions, stored: Manifest, current: Spec | None) -> Plan:
-    """Go on from a stored version. Its weights were learned on its scaling, so that is kept too."""
-    parent = stored.spec
-    fixed = {
-        "`model`": (options.model, parent.architecture),
-        "`window`": (options.window, parent.window),
-        "`horizon`": (options.horizon, parent.horizon),
-        "`calendar`": (options.calendar, parent.calendar),
-        "`holidays`": (options.holidays, parent.holidays and parent.holidays.region),
-        "`known`": (set(options.known), set(parent.known)),
-        "`targets`": (set(options.targets), set(parent.targets)),
-    }
-    for option, (asked, kept) in fixed.items():
-        if asked and asked != kept:
-            raise InputError(f"`from_` keeps the stored {option}, which is {kept or 'off'}; found {asked}")
-    if current is not None and current.series != parent.series and set(current.series) == set(parent.series):
-        raise InputError(
-            f"`from_` {stored.name} has its series in another order than {options.name}; use another `name`"
-        )
-    if (parent.grid is None) != (readings.timeline is None):
-        raise InputError(f"`from_` needs a file {'with' if parent.grid else 'without'} times, as {stored.name} had")
-    readings = replace(readings, values=match_series(parent, readings)[0], series=parent.series)
-    readings = _without_coming_rows(readings, parent.known)
-    rows = len(readings.values)
-    split = split_rows(rows, parent.window, parent.horizon, options.split)
-    split = split._replace(test=range(max(split.test.start, rows_seen(stored, readings)), rows))
-    if not split.test:
-        until = stored.trained_until.time or "the end of this file"
-        raise InputError(f"`from_` needs rows after those that {stored.name} was trained on, up to {until}; found none")
-
-    old, new = parent.scaling, _scaling(readings.values, split)
-    learned = np.array(old.deviation) > 0
-    scaling = Scaling(
-        mean=np.where(learned, old.mean, new.mean).tolist(),
-        deviation=np.where(learned, old.deviation, new.deviation).tolist(),
-        never_negative=np.logical_and(old.never_negative, new.never_negative).tolist(),
-    )
-    changes = {
-        "scaling": scaling,
-        "read_options": readings.options,
-        "bounds": _bounds(parent.series, options, parent),
-        "settings": defaults.overridden(parent.settings, options.set, parent.architecture, parent.window),
-    }
-    spec = parent.model_copy(update=changes)
-    return _checked(Plan(spec, readings, split))
+def usable_readings(readings: Readings, options: TrainOptions, current: Spec | None) -> Readings:
+    readings = _without_coming_rows(readings, options.known)
+    if current is not None:
+        readings = _in_order_of(current, readings)
+    # A known input such as a price is the user's own plan, however odd.
+    return without_wild_cells(readings, spare=options.known) if options.screens else readings
 
 
 def _without_coming_rows(readings: Readings, known: tuple[str, ...]) -> Readings:
@@ -157,7 +124,7 @@ def _check_names(option: str, names: tuple[str, ...], series: tuple[str, ...]) -
         raise InputError(f"{option} must name series of the file ({listed(series)}); found {listed(unknown)}")
 
 
-def _bounds(series: tuple[str, ...], options: TrainOptions, earlier: Spec | None) -> dict[str, Bounds]:
+def bounds_of(series: tuple[str, ...], options: TrainOptions, earlier: Spec | None) -> dict[str, Bounds]:
     named = {name: bounds for name, bounds in options.bounds.items() if name is not None}
     _check_names("`bounds`", tuple(named), series)
     if None in options.bounds:
@@ -165,16 +132,9 @@ def _bounds(series: tuple[str, ...], options: TrainOptions, earlier: Spec | None
     return {name: earlier.bounds[name] for name in series if earlier and name in earlier.bounds} | named
 
 
-def _scaling(values: Units, split: Split) -> Scaling:
-    mean, deviation = moments(values[: split.train.stop], 0)
-    return Scaling(
-        mean=mean[0].tolist(),
-        deviation=deviation[0].tolist(),
-        never_negative=(~(values[: split.validation.stop] < 0).any(0)).tolist(),
-    )
-
-
-def _checked(plan: Plan) -> Plan:
+def completed(plan: Plan, options: TrainOptions) -> Plan:
+    """With its series measured, its rows checked, and notes on what may surprise."""
+    plan = plan.measured(plan.split.train.stop, plan.split.validation.stop, options.screens)
     spec, readings, split = plan
     measured = ~np.isnan(readings.values[:, spec.columns(spec.targets)])
     for part, rows in split._asdict().items():
@@ -185,7 +145,7 @@ def _checked(plan: Plan) -> Plan:
                 "found none. Trim the file or change `split`"
             )
     flat = [name for name, deviation in zip(spec.series, spec.scaling.deviation, strict=True) if not deviation]
-    notes = outlier_notes(readings)
+    notes = []
     if flat:
         notes.append(f"Constant or absent in the training rows, so scaled by each window instead: {listed(flat)}.")
     if spec.grid and spec.grid.seasons and spec.window < (cycle := spec.grid.seasons[0]):

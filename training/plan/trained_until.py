@@ -1,11 +1,12 @@
 """Which rows of a file a version has already learned from, so that they are never scored."""
 
 import hashlib
+from datetime import datetime
 
 import numpy as np
 
 from forecasting.arrays import Units
-from forecasting.query import match_series
+from forecasting.query import match_series, without_series
 from forecasting.readings import Readings
 from model_store.manifest import Manifest, TrainedUntil
 
@@ -18,10 +19,8 @@ def time_span(readings: Readings) -> tuple[str | None, str | None]:
     return timeline.span(0, 1).iso()[0], timeline.span(len(timeline) - 1, len(timeline)).iso()[0]
 
 
-def seen_until(readings: Readings, row: int, parent: Manifest | None) -> TrainedUntil:
+def seen_until(readings: Readings, row: int) -> TrainedUntil:
     """`readings` are in training order, and those before `row` were used."""
-    if parent is not None and rows_seen(parent, readings) >= row:
-        return parent.trained_until
     time = None if readings.timeline is None else readings.timeline.span(row - 1, row).iso()[0]
     last_rows = readings.values[max(row - FINGERPRINT_ROWS, 0) : row]
     return TrainedUntil(time=time, row=row, fingerprint=_fingerprint(_row_sums(last_rows)))
@@ -33,10 +32,17 @@ def rows_seen(manifest: Manifest, readings: Readings) -> int:
     if seen.time is not None and readings.timeline is not None:
         return readings.timeline.rows_until(seen.time)
     # Without times, look for the last rows themselves: where they were, then wherever they have moved.
+    readings = without_series(readings, set(readings.series) - set(manifest.spec.series))
     sums = _row_sums(match_series(manifest.spec, readings)[0])
     length = min(seen.row, FINGERPRINT_ROWS)
     ends = [min(seen.row, len(sums)), *range(len(sums), length - 1, -1)]
     return next((end for end in ends if _fingerprint(sums[max(end - length, 0) : end]) == seen.fingerprint), 0)
+
+
+def ends_earlier(new: Manifest, old: Manifest) -> bool:
+    """Whether the new version's file stops short of the rows that the old one learned from. Both have one calendar."""
+    end, learned = new.data.end, old.trained_until.time
+    return bool(end and learned and datetime.fromisoformat(end) < datetime.fromisoformat(learned))
 
 
 def _row_sums(values: Units) -> Units:

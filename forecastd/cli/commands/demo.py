@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> None:
             report(f"The {name} demo learns from simulated readings: hourly flow at six river gauges")
             device = config.device if config else getattr(arguments, "device", "auto")
             options = TrainOptions(
-                model=name, name=name, max_steps=STEPS, max_minutes=MINUTES, device=device, demo=True
+                model=name, name=name, max_steps=STEPS, max_minutes=MINUTES, device=device, refit=False, demo=True
             )
             published = train(store, simulated_readings(), options, report)
             print_backtest(published.version.manifest.backtest, {"model": name})

@@ -37,7 +37,7 @@ def run(arguments: Namespace) -> None:
     )
     reading = flags.reading_keywords(arguments)
     evaluation = first.evaluation(arguments.data, arguments.every, arguments.split, others, reading)
-    for note in evaluation.readings.notes:
+    for note in evaluation.notes:
         report(f"Note: {note}")
     if arguments.forecasts:
         write_table(evaluation.forecasts(arguments.quantiles), arguments.forecasts)

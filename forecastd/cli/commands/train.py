@@ -1,6 +1,6 @@
 import os
 import shlex
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 
 import forecastd
 from forecastd.cli import flags
@@ -29,6 +29,8 @@ def configure(parser: ArgumentParser) -> None:
     add("--device", choices=("auto", "cpu", "cuda"), default="auto")
     add("--set", type=_setting, action="append", default=[], metavar="KEY=VALUE", help="see docs/models.md")
     add("--promote", choices=("if-better", "always", "never"), default="if-better", help="(default: if-better)")
+    add("--refit", action=BooleanOptionalAction, help="fit on all rows after the backtest (default: unless --split)")
+    add("--screening", action=BooleanOptionalAction, help="set wild readings aside and follow shifts (default: yes)")
     add("--calendar", action="store_true", help="use the time of day, week and year")
     add("--holidays", metavar="REGION", help="use public holidays, such as US or DE-BY")
     add("--known", type=flags.comma_list, default=(), metavar="A,B", help="series whose coming values are known")

@@ -1,0 +1,1 @@
+"""What the defaults do on feeds with faults and changes."""

@@ -1,0 +1,97 @@
+"""From windows as they came to what a runtime takes. Training and serving both come through here.
+
+With the spec's habits, a window is also made to look like those of training: wild readings and those from before a
+shift are set aside and filled like gaps, and a series at an unfamiliar level or size gets its own centre and unit.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from forecasting.architectures import ARCHITECTURES
+from forecasting.arrays import Indices, Mask, Scaled, Units
+from forecasting.models.gaps import fill_gaps
+from forecasting.models.interface import Finding
+from forecasting.models.scaler import Inputs, Scaler
+from forecasting.models.shifts import Shifts, level_rows
+from forecasting.models.wild import WildReadings
+from forecasting.spec import Habits, Spec
+
+# A series that is outside its range and swings by more than this many deviations is scaled by its window.
+WIDEST_DEVIATION = 4
+
+
+class Screening:
+    def __init__(self, spec: Spec) -> None:
+        self._scaler = Scaler(spec)
+        self._wild = self._changes = self._cycle = None
+        if (habits := spec.habits) is not None:
+            self._wild = WildReadings(*self._scaler.by_training(np.array([[habits.lowest, habits.highest]]))[0])
+            if not ARCHITECTURES[spec.architecture].is_rule:
+                self._changes, self._cycle = _Changes(spec, habits, self._scaler), spec.short_cycle
+
+    def __call__(self, windows: Units | Sequence[Units]) -> Inputs:
+        """`windows` is `[batch, window, series]`, in the user's units."""
+        exact = self._scaler.by_training(windows)
+        unfamiliar, findings = None, []
+        if self._wild is not None and (unfamiliar := self._wild.unfamiliar(exact)) is not None:
+            findings = self._wild.remove(exact, windows, unfamiliar)
+        scaled, centre, unit, whole = self._scaler.finish(exact)
+        missing = None if whole else fill_gaps(scaled, self._cycle)
+        inputs = Inputs(scaled, missing, centre, unit, None if missing is None else missing.sum(1, np.int32), findings)
+        return inputs if self._changes is None else self._changes.follow(inputs, windows, unfamiliar)
+
+
+class _Changes:
+    """Follows series whose level or size has changed since training."""
+
+    def __init__(self, spec: Spec, habits: Habits, scaler: Scaler) -> None:
+        self._cycle = spec.short_cycle
+        deviation = np.array(spec.scaling.deviation)
+        # A series that each window scales for itself is at no particular level.
+        judged = deviation > 0
+        jumps = np.divide(habits.largest_jump, deviation, out=np.full(len(deviation), np.inf), where=judged)
+        self._shifts = Shifts(spec, jumps, np.array(habits.rests) | ~judged)
+        lowest, highest = scaler.by_training(np.array([[habits.lowest_level, habits.highest_level]]))[0]
+        self._lowest, self._highest = np.where(judged, lowest, -np.inf), np.where(judged, highest, np.inf)
+        recent = np.arange(spec.window) >= spec.window - level_rows(spec)
+        self._level_weights = (recent / recent.sum()).astype(np.float32)
+
+    def follow(self, inputs: Inputs, windows: Units | Sequence[Units], unfamiliar: Mask | None) -> Inputs:
+        scaled, estimated = inputs.windows, inputs.estimated
+        if shifts := self._shifts.find(scaled, estimated):
+            estimated = self._set_aside(scaled, estimated, shifts)
+        levels = self._level_weights @ scaled
+        excess = levels - levels.clip(self._lowest, self._highest)
+        if not shifts and unfamiliar is None and np.abs(excess).max() <= 1:
+            return inputs
+
+        # A model leads a steady series back to its old mean. Small excesses mostly do pass, so unless a jump
+        # was seen, nothing counts up to one deviation of the series, and all of it from two.
+        counted = (np.abs(excess) - 1).clip(0, 1)
+        for finding, _ in shifts:
+            counted[finding.sample, finding.column] = 1
+        moved, size = (excess * counted)[:, None], np.ones_like(excess)[:, None]
+        if unfamiliar is not None:
+            samples, columns = unfamiliar.nonzero()
+            deviations = scaled[samples, :, columns].std(1)
+            size[samples, 0, columns] = np.where(deviations > WIDEST_DEVIATION, deviations, 1)
+        scaled -= moved.astype(np.float32)
+        scaled /= size.astype(np.float32)
+        centre, unit = inputs.centre + moved * inputs.unit, inputs.unit * size
+        for (sample, column, kind, row), _ in shifts:
+            if kind == "stuck":
+                scaled[sample, :, column] = unit[sample, 0, column] = 0
+                centre[sample, 0, column] = windows[sample][row, column]
+        findings = [*inputs.findings, *(finding for finding, _ in shifts)]
+        return Inputs(scaled, estimated, centre, unit, inputs.filled, findings, size[:, 0] > 1)
+
+    def _set_aside(self, scaled: Scaled, missing: Mask | None, shifts: list[tuple[Finding, Indices]]) -> Mask:
+        estimated = np.zeros(scaled.shape, bool) if missing is None else missing
+        for finding, rows in shifts:
+            estimated[finding.sample, rows, finding.column] = True
+        samples = np.unique([finding.sample for finding, _ in shifts])
+        again = np.where(estimated[samples], np.nan, scaled[samples])
+        fill_gaps(again, self._cycle)
+        scaled[samples] = again
+        return estimated

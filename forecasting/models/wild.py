@@ -1,0 +1,62 @@
+"""Find readings in a window that are faults or codes for "missing", and not measurements."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from forecasting.arrays import Mask, Units
+from forecasting.models.interface import Finding
+
+# How far outside its series' range in training a reading must lie, in multiples of that range: if it looks like
+# a code, and if it does not.
+NEAR, FAR = 0.25, 2
+# It must also be this many times further from the window's median than all but a few of the window's readings.
+# So when more than those few lie far out, they are taken for a real change.
+ALONE, FEW = 3, 3
+
+_NINES = [10**digits - 1 for digits in range(3, 11)]
+_DECIMAL_NINES = [999.9, 999.99, 9999.9, 9999.99, 99999.9]
+_INTEGER_LIMITS = [2**bits - less for bits in (15, 16, 31, 32) for less in (0, 1)]
+CODES = np.array([*_NINES, *_DECIMAL_NINES, *np.array(_DECIMAL_NINES, np.float32).tolist(), *_INTEGER_LIMITS])
+# Beyond this lie the limits of 64-bit integers and of floats, and the fill values of NetCDF.
+HUGE_CODES = 9e18
+
+
+def looks_like_a_code(values: Units) -> Mask:
+    """Such as -999, 9999.9 or 65535."""
+    sizes = np.abs(values)
+    return np.asarray(np.isin(sizes, CODES) | (sizes > HUGE_CODES))
+
+
+class WildReadings:
+    def __init__(self, lowest: Units, highest: Units) -> None:
+        """The range of each series in training, on the scale that `remove` is given."""
+        self._middle, self._range = (lowest + highest) / 2, highest - lowest
+        self._below, self._above = lowest - NEAR * self._range, highest + NEAR * self._range
+        self._within_all = self._below.max(), self._above.min()
+
+    def unfamiliar(self, scaled: Units) -> Mask | None:
+        """`[batch, series]`: which have a reading well outside their range. Usually none has, which is quick to see."""
+        if self._within_all[0] <= np.fmin.reduce(scaled, None) and np.fmax.reduce(scaled, None) <= self._within_all[1]:
+            return None
+        found: Mask = (np.fmin.reduce(scaled, 1) < self._below) | (np.fmax.reduce(scaled, 1) > self._above)
+        return found if found.any() else None
+
+    def remove(self, scaled: Units, windows: Units | Sequence[Units], unfamiliar: Mask) -> list[Finding]:
+        """Turn the wild readings of `scaled` into NaN. `windows` has the same readings in the user's units."""
+        samples, columns = unfamiliar.nonzero()
+        values, extent = scaled[samples, :, columns], self._range[columns, None]
+        outside = np.abs(values - self._middle[columns, None]) - extent / 2
+        as_sent = np.array([windows[sample][:, column] for sample, column in np.argwhere(unfamiliar).tolist()])
+        codes = (outside > NEAR * extent) & looks_like_a_code(as_sent)
+        # A series that hardly ever moved has no range to judge by, and may just have woken.
+        far = (outside > FAR * extent) & (extent > 0)
+
+        others = np.sort(np.where(codes, np.nan, values), axis=1)
+        median = np.take_along_axis(others, (~np.isnan(others)).sum(1, keepdims=True) // 2, axis=1)
+        usual = np.sort(np.fmax(np.abs(others - median), 0), axis=1)[:, -FEW - 1 :][:, :1]
+        among_others = np.abs(values - median) <= np.maximum(ALONE * usual, extent / 2)
+        places, rows = ((codes | far) & ~among_others).nonzero()
+        scaled[samples[places], rows, columns[places]] = np.nan
+        cells = zip(samples[places].tolist(), columns[places].tolist(), rows.tolist(), strict=True)
+        return [Finding(sample, column, "wild", row) for sample, column, row in cells]

@@ -1,0 +1,48 @@
+"""Tell whether a file still holds the readings that a version learned from, as a corrupted export does not."""
+
+import warnings
+
+import numpy as np
+
+from forecasting.arrays import Indices, Scaled, Tensors, Units
+from forecasting.query import match_series, without_series
+from forecasting.readings import Readings
+from model_store.version import Version
+from training.plan.trained_until import rows_seen
+
+# A version keeps each series' median in this many blocks of rows at the end of its history, and as many all over it.
+BLOCKS, BLOCK_ROWS = 8, 16
+# A series has changed if the medians of this many blocks have moved by this share of its deviation.
+CHANGED_BLOCKS, MOVED = 3, 0.2
+
+
+def sample_history(values: Units, mean: tuple[float, ...]) -> Tensors:
+    """`values` are all the rows that the version has learned from."""
+    newest = np.arange(1, BLOCKS + 1) * BLOCK_ROWS
+    back = np.unique([*newest, *np.linspace(newest[-1], len(values), BLOCKS + 1).astype(int)])
+    back = back[(back >= BLOCK_ROWS) & (back <= len(values))]
+    return {"rows_back": back.astype(np.float32), "medians": _medians(values, len(values) - back, mean)}
+
+
+def rewritten_series(version: Version, readings: Readings) -> list[str]:
+    """Those whose past differs between the version and `readings`."""
+    spec, history = version.manifest.spec, version.weights.get("history")
+    readings = without_series(readings, set(readings.series) - set(spec.series))
+    end = rows_seen(version.manifest, readings)
+    if not end and readings.timeline is None:
+        # Its last rows are nowhere in the file. If the file is long enough, they were rewritten where they lay.
+        end = version.manifest.trained_until.row * (version.manifest.trained_until.row <= len(readings.values))
+    if not history or not end:
+        return []
+    starts = end - history["rows_back"].astype(int)
+    before = history["medians"][starts >= 0]
+    now = _medians(match_series(spec, readings)[0], starts[starts >= 0], spec.scaling.mean)
+    # A gap may have been filled since, but readings should not vanish.
+    moved = ~np.isnan(before) & ~(np.abs(now - before) <= MOVED * np.array(spec.scaling.deviation))
+    return [name for name, blocks in zip(spec.series, moved.sum(0), strict=True) if blocks >= CHANGED_BLOCKS]
+
+
+def _medians(values: Units, starts: Indices, mean: tuple[float, ...]) -> Scaled:
+    """Less the mean, so that single precision holds them. NaN for a block without readings."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return np.nanmedian(values[starts[:, None] + np.arange(BLOCK_ROWS)] - mean, axis=1).astype(np.float32)

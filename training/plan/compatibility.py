@@ -1,0 +1,42 @@
+"""Whether a new version takes the requests that an old one takes."""
+
+from forecasting.query import listed
+from forecasting.readings import TimeGrid
+from forecasting.readings.time.zones import is_fixed
+from forecasting.spec import Spec
+
+
+def same_calendar(one: TimeGrid | None, other: TimeGrid | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    # Readings with offsets and no named zone get the newest offset, which changes with the clocks.
+    zones = ["offset" if grid.timezone and is_fixed(grid.timezone) else grid.timezone for grid in (one, other)]
+    return _spacing(one) == _spacing(other) and one.hour_ending == other.hour_ending and zones[0] == zones[1]
+
+
+def _spacing(grid: TimeGrid) -> tuple[object, ...]:
+    return grid.unit, grid.every, grid.weekdays, grid.days, grid.slots
+
+
+def breaking_changes(old: Spec, new: Spec) -> list[str]:
+    changes = []
+    required = new.series[: len(new.series) - len(new.added)]
+    if new.series[: len(old.series)] != old.series or not set(required) <= set(old.series):
+        changes.append(f"its series differ ({listed(sorted(set(old.series) ^ set(new.series))) or 'in order'})")
+    elif set(old.targets) != set(new.targets) & set(old.series):
+        changes.append("it forecasts other series")
+    if new.window > old.window:
+        changes.append(f"its window is {new.window}, not {old.window}")
+    if new.horizon < old.horizon:
+        changes.append(f"its horizon is {new.horizon}, not {old.horizon}")
+    if not same_calendar(old.grid, new.grid):
+        changes.append("its frequency or time zone differs")
+    if new.needs_times and not old.needs_times:
+        changes.append("it needs timestamps")
+    if set(old.known) != set(new.known) or (new.known and new.horizon != old.horizon):
+        changes.append("it needs other `future` values")
+    before, now = old.read_options, new.read_options
+    if forgotten := [code for code in before.missing_values if code not in now.missing_values]:
+        changes.append(f"its `missing_values` lack {listed(forgotten)}")
+    meanings = ("timezone", "hour_ending", "aggregate")
+    return changes + [f"it differs in `{name}`" for name in meanings if getattr(before, name) != getattr(now, name)]

@@ -1,0 +1,67 @@
+"""Measure the size of each series, and what is normal for it, on the rows that a model learns from."""
+
+import numpy as np
+
+from forecasting.arrays import Units
+from forecasting.models.scaler import moments
+from forecasting.models.shifts import block_rows, level_rows
+from forecasting.spec import Habits, Scaling, Spec
+from training.plan.wild_cells import FEWEST_MOVING
+
+# A jump is a shift if it is this many times larger than all but a twentieth of those in training,
+USUAL_JUMPS, USUAL_SHARE = 3, 0.95
+# and than the third largest. One outage has two edges, so a third means that such things recur, as promotions do.
+RECURRING_JUMPS, RECURRING_RANK = 1.5, 3
+# In deviations of the series. Smaller shifts do little harm.
+SMALLEST_JUMP = 0.3
+# A series rests if this share of its blocks is flat.
+RESTING_SHARE = 0.05
+
+
+def scaling_of(learned: Units, checked: Units) -> Scaling:
+    """`checked` holds the validation rows too."""
+    mean, deviation = moments(learned, 0)
+    return Scaling(
+        mean=mean[0].tolist(), deviation=deviation[0].tolist(), never_negative=(~(checked < 0).any(0)).tolist()
+    )
+
+
+def habits_of(values: Units, spec: Spec) -> Habits:
+    columns = zip(values.T, spec.scaling.mean, spec.scaling.deviation, strict=True)
+    each = [_of_series(column - mean, mean, deviation, spec) for column, mean, deviation in columns]
+    return Habits.model_validate(dict(zip(Habits.model_fields, zip(*each, strict=True), strict=True)))
+
+
+def _of_series(centred: Units, mean: float, deviation: float, spec: Spec) -> tuple[float | bool, ...]:
+    """The fields of Habits, in their order."""
+    present = centred[~np.isnan(centred)]
+    median = np.median(present) if len(present) else 0.0
+    moves = np.count_nonzero(present != median) >= FEWEST_MOVING
+    lowest, highest = (present.min(), present.max()) if moves else (median, median)
+    levels = _moving_means(centred, level_rows(spec))
+    levels = levels[~np.isnan(levels)] if np.isfinite(levels).any() else np.array([median])
+
+    block = block_rows(spec)
+    changing = _moving_means(np.abs(np.sign(np.diff(centred))), block - 1)
+    rests = not moves or bool(np.count_nonzero(changing == 0) > RESTING_SHARE * np.isfinite(changing).sum())
+    jumps = np.abs(_moving_means(centred[block:] - centred[:-block], block))
+    largest_jump = max(_largest_jump(jumps, block, rests, deviation), SMALLEST_JUMP * deviation)
+    return mean + lowest, mean + highest, mean + levels.min(), mean + levels.max(), largest_jump, rests
+
+
+def _largest_jump(jumps: Units, block: int, rests: bool, deviation: float) -> float:
+    if np.isfinite(jumps).sum() < block:
+        return USUAL_JUMPS * deviation
+    usual, jumps = np.nanquantile(jumps, USUAL_SHARE), np.nan_to_num(jumps)
+    # For a series that rests, it is normal to move only once or twice.
+    for _ in range(0 if rests else RECURRING_RANK - 1):
+        place = int(jumps.argmax())
+        jumps[max(place - block + 1, 0) : place + block] = 0
+    return float(max(USUAL_JUMPS * usual, RECURRING_JUMPS * jumps.max()))
+
+
+def _moving_means(values: Units, rows: int) -> Units:
+    """NaN where more than a quarter of the rows are missing."""
+    sums, counts = (np.concatenate([[0], np.nancumsum(part)]) for part in (values, ~np.isnan(values)))
+    counts = counts[rows:] - counts[:-rows]
+    return (sums[rows:] - sums[:-rows]) / np.where(counts >= 0.75 * rows, counts, np.nan)
