@@ -24,9 +24,10 @@ LATENCY = Histogram(
     buckets=(0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5),
 )
 CACHE = Counter("forecastd_cache_requests", "Cache look-ups", ["result"])
-REDIS_UP = Gauge("forecastd_redis_up", "Workers that Redis is answering", multiprocess_mode="livesum")
+REDIS_UP = Gauge("forecastd_redis_up", "Workers that can read and write Redis", multiprocess_mode="livesum")
+REDIS_DOWN = Gauge("forecastd_redis_down", "Workers that have a Redis and cannot use it", multiprocess_mode="livesum")
 QUEUE_REQUESTS = Gauge("forecastd_queue_requests", "Requests in progress", multiprocess_mode="livesum")
-QUEUE_BYTES = Gauge("forecastd_queue_bytes", "Body bytes in progress", multiprocess_mode="livesum")
+QUEUE_BYTES = Gauge("forecastd_queue_bytes", "Bytes of bodies and of unsent answers", multiprocess_mode="livesum")
 BATCH_SIZE = Histogram("forecastd_batch_size", "Requests computed together", buckets=(1, 2, 4, 8, 16, 32, 64))
 LOADED = Gauge("forecastd_loaded_versions", "Versions in memory, over all workers", multiprocess_mode="livesum")
 LIVE_CELLS = Counter("forecastd_live_scored_cells", "Forecast cells scored by later readings", ["model"])

@@ -13,3 +13,9 @@ groups:
         for: 2h
       - alert: ModelIsStale
         expr: max by (model) (forecastd_default_data_age_seconds) > 14 * 86400
+      - alert: RedisCannotBeUsed
+        expr: forecastd_redis_down > 0
+        for: 2m
+      - alert: LiveScoresAreDropped
+        expr: increase(forecastd_live_dropped_total[10m]) > 0
+        for: 15m

@@ -7,20 +7,25 @@ waits for it only briefly, and not at all while Redis is known to be away.
 import asyncio
 import math
 import time
+from contextlib import suppress
 from typing import Any
 
 from blake3 import blake3
 from redis.asyncio import Redis
-from redis.exceptions import RedisError
+from redis.exceptions import OutOfMemoryError, RedisError
 
 from app import metrics
 from app.logs import log
+from app.redis_address import ONE_NODE, next_url
 
-PREFIX = b"forecastd:cache:"
+PREFIX = f"forecastd:cache:{ONE_NODE}".encode()
 LONGEST_WAIT = 0.03
 ROUND_TRIP_LIMIT = 1.0
 RETRY_SECONDS = 0.5
-LARGEST_ENTRY = 8 << 20
+# An idle server asks this often whether Redis is still there.
+IDLE_SECONDS = 1.0
+# A larger entry would seldom come back within the longest wait, and a round trip may fetch hundreds.
+LARGEST_ENTRY = 1 << 20
 # The cache stops at this share of Redis's memory, so that it never makes Redis evict live scores.
 FULLEST = 0.75
 SEAL_SIZE = 16
@@ -28,12 +33,14 @@ SEAL_SIZE = 16
 
 class RedisCache:
     def __init__(self, url: str, seconds: float) -> None:
+        self._url = url
         self._redis = Redis.from_url(url, socket_timeout=None)
         self._milliseconds = math.ceil(seconds * 1000)
         self._reads: list[tuple[bytes, asyncio.Future[Any]]] = []
         self._writes: list[tuple[bytes, bytes]] = []
         self._wanted = asyncio.Event()
         self._answering = False
+        self._reported: bool | None = None
         self._room = 0.0
         self._room_expires = 0.0
 
@@ -58,47 +65,68 @@ class RedisCache:
             self._wanted.set()
 
     async def run(self) -> None:
-        was_up = None
         while True:
             self._wanted.clear()
-            reads, self._reads, writes, self._writes = self._reads, [], self._writes, []
             try:
-                async with asyncio.timeout(ROUND_TRIP_LIMIT):
-                    entries = await self._exchange([key for key, _ in reads], writes)
-                self._answering, cause = True, None
+                await self._serve_waiting()
             except (RedisError, OSError, ValueError, TypeError, KeyError) as error:
-                entries, self._answering, cause = [], False, type(error).__name__
-                self._room_expires = 0
+                await self._start_again(error)
+                continue
+            self._report(True)
+            timer = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._wanted.set)
+            await self._wanted.wait()
+            timer.cancel()
+
+    async def _serve_waiting(self) -> None:
+        reads, self._reads, writes, self._writes = self._reads, [], self._writes, []
+        entries = []
+        try:
+            async with asyncio.timeout(ROUND_TRIP_LIMIT):
+                entries = await self._exchange([key for key, _ in reads], writes)
+        finally:
             for place, (_, reply) in enumerate(reads):
                 if not reply.done():
                     reply.set_result(entries[place] if place < len(entries) else None)
-            if self._answering != was_up:
-                was_up = self._answering
-                metrics.REDIS_UP.set(was_up)
-                log("info" if was_up else "warning", "redis_up" if was_up else "redis_down", cause=cause)
-            if self._answering:
-                await self._wanted.wait()
-            else:
-                await asyncio.sleep(RETRY_SECONDS)
 
     async def _exchange(self, keys: list[bytes], writes: list[tuple[bytes, bytes]]) -> list[Any]:
         pipeline = self._redis.pipeline(transaction=False)
         measure = time.monotonic() > self._room_expires
         if measure:
+            # Only a write tells a primary from a replica.
+            pipeline.set(PREFIX + b"probe", b"", px=1)
             pipeline.info("memory")
         for key, content in writes:
             pipeline.set(PREFIX + key.hex().encode(), _seal(key, content) + content, px=self._milliseconds)
         if keys:
             pipeline.mget([PREFIX + key.hex().encode() for key in keys])
-        # A full or read-only Redis refuses writes and still answers reads.
         replies = await pipeline.execute(raise_on_error=False)
         if measure:
-            memory = replies[0] if isinstance(replies[0], dict) else {}
+            # A full Redis refuses writes and still answers reads.
+            if isinstance(replies[0], RedisError) and not isinstance(replies[0], OutOfMemoryError):
+                raise replies[0]
+            memory = replies[1] if isinstance(replies[1], dict) else {}
             limit = memory.get("maxmemory") or math.inf
             # Other workers fill the same room before the next look.
             self._room = (FULLEST * limit - memory.get("used_memory", 0)) / 4
             self._room_expires = time.monotonic() + 0.25
         return replies[-1] if keys and isinstance(replies[-1], list) else []
+
+    async def _start_again(self, error: Exception) -> None:
+        self._report(False, type(error).__name__)
+        self._room_expires = 0
+        with suppress(RedisError, OSError):
+            async with asyncio.timeout(ROUND_TRIP_LIMIT):
+                await self._redis.aclose()
+        self._redis = Redis.from_url(next_url(self._url, error), socket_timeout=None)
+        await asyncio.sleep(RETRY_SECONDS)
+
+    def _report(self, up: bool, cause: str | None = None) -> None:
+        self._answering = up
+        if up != self._reported:
+            self._reported = up
+            metrics.REDIS_UP.set(up)
+            metrics.REDIS_DOWN.set(not up)
+            log("info" if up else "warning", "redis_up" if up else "redis_down", cause=cause)
 
     def _give_up(self, reply: asyncio.Future[Any]) -> None:
         if not reply.done():

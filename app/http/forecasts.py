@@ -4,11 +4,11 @@ from urllib.parse import parse_qsl
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from app.queue.jobs import Job
+from app.queue.room import Place
 from app.service import Service
 from app.wire.formats import JSON, format_of
 from forecasting.errors import InputError
@@ -28,22 +28,28 @@ class _Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["route"] = self.route  # For the log and the metrics; FastAPI sets it only for its own routes.
+        name = scope["path_params"]["name"]
+        try:
+            content, headers = await self._answer(name, scope, receive)
+        except ClientDisconnect:
+            raise HTTPException(408, "the caller left before the answer was ready") from None
+        await self._service.delivery.send(name, headers, content, send)
+
+    async def _answer(self, name: str, scope: Scope, receive: Receive) -> tuple[bytes, list[tuple[bytes, bytes]]]:
         service, headers = self._service, dict(scope["headers"])
         parameters = _parameters(scope["query_string"]) if scope["query_string"] else {}
         wire_format = format_of(headers.get(b"content-type", b"").decode("latin-1"))
-        try:
-            body = await service.intake.admit(receive, int(headers.get(b"content-length", 0)))
-            try:
-                model = await service.registry.find(scope["path_params"]["name"], parameters.pop("version", None))
-                scope["served"] = model.manifest.name, model.manifest.version
-                content, hit = await service.answer(Job(model, body, wire_format, parameters, self._explain), receive)
-            finally:
-                service.intake.release(body)
-        except ClientDisconnect:
-            raise HTTPException(408, "the caller left before the answer was ready") from None
-        response = Response(content, media_type=JSON if self._explain else wire_format.answer_type)
-        response.raw_headers.append((b"x-cache", b"hit" if hit else b"miss"))
-        await response(scope, receive, send)
+        # The queue is shared out by name, so a name that is made up must not reach it.
+        service.registry.listing(name)
+        with Place(service.intake.bodies, name) as for_body, Place(service.intake.requests, name) as in_queue:
+            body = await service.intake.admit(headers, receive, for_body)
+            # Only now does the request count, so that stalled bodies cannot fill the queue.
+            in_queue.take(1)
+            model = await service.registry.find(name, parameters.pop("version", None))
+            scope["served"] = model.manifest.name, model.manifest.version
+            content, hit = await service.answer(Job(model, body, wire_format, parameters, self._explain), receive)
+        media_type = JSON if self._explain else wire_format.answer_type
+        return content, [(b"content-type", media_type.encode()), (b"x-cache", b"hit" if hit else b"miss")]
 
 
 def _parameters(query: bytes) -> dict[str, str]:

@@ -13,12 +13,13 @@ from app.wire.formats import FORMATS, JSON
 
 VERSION_HELP = "a version number or an alias; the default is `default`"
 MEANINGS = {
-    400: "The body is not JSON",
+    400: "The body is not JSON, or not valid gzip",
     401: "A key is required",
     404: "No such model, version or alias",
     408: "The body took too long to arrive",
     409: "The version is damaged, or of a newer format",
     413: "Past a limit on size",
+    415: "A Content-Encoding other than gzip",
     422: "The request does not fit the model",
     503: "Busy or not ready; see Retry-After",
 }
@@ -54,7 +55,7 @@ def _request_schema() -> dict[str, Any]:
 def _described_forecast_routes() -> APIRouter:
     """Stand-ins that are described and never served."""
     router = APIRouter()
-    refusals, operation = problems(400, 401, 404, 408, 409, 413, 422, 503), _forecast_operation()
+    refusals, operation = problems(400, 401, 404, 408, 409, 413, 415, 422, 503), _forecast_operation()
 
     @router.post(FORECAST_PATH, response_model=ForecastResponse, responses=refusals, openapi_extra=operation)
     def forecast() -> None:

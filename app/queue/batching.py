@@ -1,102 +1,112 @@
-"""Compute what is already waiting together, and never wait for more."""
+"""Compute what is already waiting for a model together, and never wait for more. Each model has its own lane."""
 
 import asyncio
 import math
 import time
 from bisect import bisect_left
-from collections import deque
 from concurrent.futures import ThreadPoolExecutor
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from starlette.requests import ClientDisconnect
-from starlette.types import Receive
 
 from app import metrics
-from app.queue.jobs import Answer, Job, compute
+from app.models.served import ServedModel
+from app.queue.jobs import Job, Outcome, Progress, compute
 
 # Work runs on the event loop for about this long, which saves two thread switches. More would block the loop.
-TURN_SECONDS = 0.01
+LOOP_SECONDS = 0.01
+# A thread hands over its answers this often, so that they do not pile up.
+THREAD_SECONDS = 0.05
+THREADS = 4
+SECONDS_PER_BYTE = 3e-9
 LARGEST_BATCH = 64
-# Watching a connection has a cost, so only requests that have waited this long are watched.
-WATCH_AFTER = 0.05
+
+Lane = dict[Job, asyncio.Future[Outcome]]
+"""The jobs that wait for one model, oldest first."""
 
 
 class Batcher:
     def __init__(self) -> None:
-        self._waiting: deque[Job] = deque()
-        self._arrived = asyncio.Event()
-        self._thread = ThreadPoolExecutor(1, "forecast")
+        self._lanes: dict[ServedModel, Lane] = {}
+        self._tasks: dict[ServedModel, asyncio.Task[None]] = {}
+        self._threads = ThreadPoolExecutor(THREADS, "forecast")
 
-    async def submit(self, job: Job, receive: Receive) -> Answer:
-        """The job's answer. If its caller leaves first, it is dropped."""
-        self._waiting.append(job)
-        self._arrived.set()
-        watchers: list[asyncio.Task[None]] = []
+    def run(self, job: Job) -> asyncio.Future[Outcome]:
+        outcome: asyncio.Future[Outcome] = asyncio.Future()
+        if job.abandoned:
+            outcome.set_result(ClientDisconnect())
+            return outcome
+        if job.model not in self._lanes:
+            self._lanes[job.model] = {}
+            self._tasks[job.model] = asyncio.create_task(self._empty_lane(job.model))
+        self._lanes[job.model][job] = outcome
+        return outcome
 
-        async def watch() -> None:
-            await receive()
-            if not job.answer.done():
-                job.answer.set_result(ClientDisconnect())
-                if job in self._waiting:
-                    self._waiting.remove(job)
+    def drop(self, job: Job) -> None:
+        """A job that has begun is finished."""
+        if (outcome := self._lanes.get(job.model, {}).pop(job, None)) and not outcome.done():
+            outcome.set_result(ClientDisconnect())
 
-        timer = job.answer.get_loop().call_later(WATCH_AFTER, lambda: watchers.append(asyncio.create_task(watch())))
+    async def _empty_lane(self, model: ServedModel) -> None:
+        lane = self._lanes[model]
         try:
-            answer = await job.answer
+            while await _let_in(lane):
+                await self._compute(_take(lane))
         finally:
-            timer.cancel()
-            for watcher in watchers:
-                watcher.cancel()
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+            del self._lanes[model], self._tasks[model]
 
-    async def run(self) -> None:
-        while True:
-            await self._arrived.wait()
-            self._arrived.clear()
-            while await self._let_in():
-                jobs = self._take()
-                metrics.BATCH_SIZE.observe(len(jobs))
-                for job, answer in await self._answers(jobs):
-                    if not job.answer.done():
-                        job.answer.set_result(answer)
+    async def _compute(self, batch: Lane) -> None:
+        """Work that proves longer than estimated, as with many quantiles, is finished on a thread."""
+        metrics.BATCH_SIZE.observe(len(batch))
+        progress = compute(list(batch))
+        on_loop = _seconds(next(iter(batch))) < LOOP_SECONDS
+        finished = False
+        while not finished:
+            if on_loop:
+                outcomes, finished = _advance(progress, 1.5 * LOOP_SECONDS)
+            else:
+                work = self._threads.submit(_advance, progress, THREAD_SECONDS)
+                outcomes, finished = await asyncio.wrap_future(work)
+            on_loop = False
+            while outcomes:
+                _hand_over(batch, *outcomes.pop(0))
 
-    async def _answers(self, jobs: list[Job]) -> list[tuple[Job, Answer | Exception]]:
-        """Work that proves longer than estimated, as with many quantiles, is finished on the thread."""
-        progress, steps = compute(jobs), []
-        unfinished = _seconds(jobs[0]) >= TURN_SECONDS
-        if not unfinished:
-            deadline = time.monotonic() + 1.5 * TURN_SECONDS
-            for step in progress:
-                steps.append(step)
-                if unfinished := time.monotonic() > deadline:
-                    break
-        if unfinished:
-            await asyncio.get_running_loop().run_in_executor(self._thread, steps.extend, progress)
-        return [step for step in steps if step]
 
-    async def _let_in(self) -> int:
-        """Requests whose bytes have arrived are a pass or two of the event loop away. Returns how many now wait."""
-        while True:
-            before = len(self._waiting)
-            await asyncio.sleep(0)
-            if not before < len(self._waiting) < LARGEST_BATCH:
-                return len(self._waiting)
+def _advance(progress: Progress, seconds: float) -> tuple[list[tuple[Job, Outcome]], bool]:
+    """The outcomes of about that much work, and whether it is all done."""
+    deadline = time.monotonic() + seconds
+    outcomes = []
+    for step in progress:
+        if step:
+            outcomes.append(step)
+        if time.monotonic() > deadline:
+            return outcomes, False
+    return outcomes, True
 
-    def _take(self) -> list[Job]:
-        """The oldest job and others for its model: as many as fit in a turn, or else in one run of the network."""
-        first = self._waiting[0]
-        jobs = [job for job in self._waiting if job.model is first.model][:LARGEST_BATCH]
-        fitting = bisect_left(list(accumulate(map(_seconds, jobs))), TURN_SECONDS)
-        jobs = jobs[: fitting or first.model.batch_size]
-        for job in jobs:
-            self._waiting.remove(job)
-        return jobs
+
+def _hand_over(batch: Lane, job: Job, outcome: Outcome) -> None:
+    if (waiting := batch.pop(job, None)) and not waiting.done():
+        waiting.set_result(outcome)
+
+
+async def _let_in(lane: Lane) -> int:
+    """Requests whose bytes have arrived are a pass or two of the event loop away. Returns how many now wait."""
+    while True:
+        before = len(lane)
+        await asyncio.sleep(0)
+        if not before < len(lane) < LARGEST_BATCH:
+            return len(lane)
+
+
+def _take(lane: Lane) -> Lane:
+    """The oldest jobs: as many as the event loop has time for, or else as fit in one run of the network."""
+    jobs = list(islice(lane, LARGEST_BATCH))
+    fitting = bisect_left(list(accumulate(map(_seconds, jobs))), LOOP_SECONDS)
+    return {job: lane.pop(job) for job in jobs[: fitting or jobs[0].model.batch_size]}
 
 
 def _seconds(job: Job) -> float:
     """An estimate of the time for which a job would hold the event loop."""
-    if job.explain or job.model.forecaster.model.device != "cpu":
+    if job.explain or job.has_turn or job.model.forecaster.model.device != "cpu":
         return math.inf
-    return job.model.seconds + max(len(job.body), 1) * job.format.seconds_per_byte
+    return job.model.seconds + (0 if job.decoded else len(job.body) * SECONDS_PER_BYTE)

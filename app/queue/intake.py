@@ -7,64 +7,72 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
-from app import metrics
 from app.config import MIB, Config
+from app.queue.room import Place, Room
+from app.wire.compression import GZIP_MAGIC, is_gzip_encoding, unpacked_pieces
 from forecasting.errors import TooLargeError
 
 
 class Intake:
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self.requests = Room(config.queue_requests)
+        self.bodies = Room(config.queue_mb * MIB)
         self._largest = min(config.max_body_mb, config.queue_mb) * MIB
-        self._requests = 0
-        self._bytes = 0
+        self._seconds = config.body_timeout
 
-    async def admit(self, receive: Receive, declared: int) -> bytes:
-        """The body, which holds a place in the queue until it is passed to `release`."""
-        self._check(declared, self._bytes + declared, self._requests + 1)
-        # Copied as they arrive: joining many large bodies at their end would stall the event loop.
-        chunks = io.BytesIO()
-        size = 0
-        self._hold(1, 0)
+    async def admit(self, headers: dict[bytes, bytes], receive: Receive, place: Place) -> bytes:
+        """The body, unpacked. Its bytes are held in `place`, a place in the room for bodies."""
+        encoded = is_gzip_encoding(headers.get(b"content-encoding", b""))
+        declared = int(headers.get(b"content-length", 0))
+        self._check_size(declared)
+        self.requests.check(place.model, 1)
+        self.bodies.check(place.model, declared)
         try:
-            async with asyncio.timeout(self._config.body_timeout):
-                more = True
-                while more:
-                    message = await receive()
-                    if message["type"] == "http.disconnect":
-                        raise ClientDisconnect
-                    chunk, more = message.get("body", b""), message.get("more_body", False)
-                    # Bytes count as they arrive, so that a slow sender cannot reserve the whole queue.
-                    self._check(size + len(chunk), self._bytes + len(chunk), self._requests)
-                    self._hold(0, len(chunk))
-                    if not (size or more):
-                        return chunk
-                    size += len(chunk)
-                    chunks.write(chunk)
-        except BaseException as error:
-            self._hold(-1, -size)
-            if isinstance(error, TimeoutError):
-                detail = f"the body must arrive within {self._config.body_timeout:g} s; {size:,} bytes did"
-                raise HTTPException(408, detail, {"Connection": "close"}) from None
-            raise
-        return chunks.getvalue()
+            async with place.begin_transfer(self._seconds):
+                body = await self._read(receive, place)
+                if encoded:
+                    body = await self._unpack(body, place)
+                # A file may itself be gzipped. The reader would unpack it too, but with no regard to these limits.
+                if body.startswith(GZIP_MAGIC):
+                    body = await self._unpack(body, place)
+        except TimeoutError:
+            detail = f"the body must arrive within {self._seconds:g} s, and without a pause if the server is busy"
+            raise HTTPException(408, detail, {"Connection": "close"}) from None
+        place.end_transfer()
+        if body.startswith(GZIP_MAGIC):
+            raise HTTPException(400, "a file may be gzipped once; found gzip inside gzip")
+        return body
 
-    def release(self, body: bytes) -> None:
-        self._hold(-1, -len(body))
+    async def _read(self, receive: Receive, place: Place) -> bytes:
+        # Copied as they arrive: joining many large bodies at their end would stall the event loop.
+        body = io.BytesIO()
+        more = True
+        while more:
+            message = await receive()
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnect
+            piece, more = message.get("body", b""), message.get("more_body", False)
+            self._count(piece, body, place)
+            if not (body.tell() or more):
+                return piece
+            body.write(piece)
+        return body.getvalue()
 
-    async def report(self) -> None:
-        """Keep the gauges fresh without touching them on every request."""
-        while True:
-            metrics.QUEUE_REQUESTS.set(self._requests)
-            metrics.QUEUE_BYTES.set(self._bytes)
-            await asyncio.sleep(0.1)
+    async def _unpack(self, packed: bytes, place: Place) -> bytes:
+        body = io.BytesIO()
+        for piece in unpacked_pieces(packed):
+            self._count(piece, body, place)
+            body.write(piece)
+            await asyncio.sleep(0)
+        place.give_back(len(packed))
+        return body.getvalue()
 
-    def _hold(self, requests: int, size: int) -> None:
-        self._requests += requests
-        self._bytes += size
+    def _count(self, piece: bytes, body: io.BytesIO, place: Place) -> None:
+        """Bytes count as they come, so that a slow sender cannot reserve the whole queue."""
+        self._check_size(body.tell() + len(piece))
+        place.moved(len(piece))
+        place.take(len(piece))
 
-    def _check(self, size: int, queued_bytes: int, queued_requests: int) -> None:
+    def _check_size(self, size: int) -> None:
         if size > self._largest:
-            raise TooLargeError(f"a body may have {self._largest:,} bytes; found {size:,} or more")
-        if queued_requests > self._config.queue_requests or queued_bytes > self._config.queue_mb * MIB:
-            raise HTTPException(503, "the queue is full; try again shortly")
+            raise TooLargeError(f"a body may have {self._largest:,} bytes, once unpacked; found {size:,} or more")

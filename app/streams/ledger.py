@@ -11,8 +11,11 @@ from typing import Any, NamedTuple
 import orjson
 from blake3 import blake3
 from redis import Redis
+from redis.exceptions import MovedError, ReadOnlyError, RedisError
 
-PREFIX = "forecastd:live:"
+from app.redis_address import ONE_NODE, next_url
+
+PREFIX = f"forecastd:live:{ONE_NODE}"
 INDEX = "index"
 STREAM = "stream:"
 MAX_STREAMS = 1000
@@ -34,7 +37,8 @@ class Ledger:
     def __init__(self, redis_url: str | None, clock: Callable[[], float] = time.time) -> None:
         self.clock = clock
         self._memory: dict[str, bytes] = {}
-        self._redis: Any = redis_url and Redis.from_url(redis_url, socket_timeout=1, socket_connect_timeout=1)
+        self._url = redis_url or ""
+        self._redis: Any = redis_url and _connect(redis_url)
 
     def update(self, change: Callable[[Read], dict[str, Entry]]) -> None:
         """Apply `change` atomically. It is called again if another server got there first."""
@@ -55,7 +59,7 @@ class Ledger:
                 else:
                     pipeline.set(PREFIX + key, content)
 
-        self._redis.transaction(attempt, PREFIX + INDEX)
+        self._on_primary(lambda redis: redis.transaction(attempt, PREFIX + INDEX))
 
     def read(self, prefixes: tuple[str, ...]) -> dict[str, bytes]:
         """The entries that have not expired and whose keys start with one of `prefixes`."""
@@ -64,10 +68,22 @@ class Ledger:
         return {key: content for key, content in zip(keys, self._read_many(keys), strict=True) if content}
 
     def _read_many(self, keys: list[str]) -> list[bytes | None]:
-        stored = (
-            self._redis.mget([PREFIX + key for key in keys]) if self._redis and keys else map(self._memory.get, keys)
-        )
+        if self._redis and keys:
+            stored = self._on_primary(lambda redis: redis.mget([PREFIX + key for key in keys]))
+        else:
+            stored = map(self._memory.get, keys)
         return [_unsealed(content) for content in stored]
+
+    def _on_primary(self, command: Callable[[Any], Any], tries: int = 3) -> Any:
+        """A node that is not the one for our writes has changed nothing, so the command can go to the next."""
+        try:
+            return command(self._redis)
+        except RedisError as error:
+            self._redis.close()
+            self._redis = _connect(next_url(self._url, error))
+            if tries == 1 or not isinstance(error, MovedError | ReadOnlyError):
+                raise
+        return self._on_primary(command, tries - 1)
 
     def _writes(self, fetch: Read, change: Callable[[Read], dict[str, Entry]]) -> Writes:
         index: dict[str, tuple[float, int]] = orjson.loads(_unsealed(fetch(INDEX)) or b"{}")
@@ -86,6 +102,10 @@ class Ledger:
             size -= index.pop(stalest)[1]
             writes[stalest] = None
         return writes | {INDEX: _sealed(orjson.dumps(index))}
+
+
+def _connect(url: str) -> Redis:
+    return Redis.from_url(url, socket_timeout=1, socket_connect_timeout=1)
 
 
 def _sealed(content: bytes) -> bytes:

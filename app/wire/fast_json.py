@@ -10,13 +10,13 @@ import numpy as np
 import orjson
 import simdjson
 
-from app.wire.limits import MAX_SERIES
+from app.wire.limits import MAX_ROWS, MAX_SERIES
 from app.wire.plain_json import Parsed
 
 # simdjson fills arrays only from numbers, so each null is overwritten with one too large to be a reading.
 NULL, HOLE = b"null", b"9e99"
 # A parser keeps the memory of the largest body that it has read.
-LARGEST_KEPT = 8 << 20
+LARGEST_KEPT = 2 << 20
 
 
 class _Parsers(threading.local):
@@ -27,13 +27,14 @@ class _Parsers(threading.local):
 _parsers = _Parsers()
 
 
-def parse_regular(body: bytes) -> Parsed | None:
+def parse_regular(body: bytes, most_items: int = MAX_ROWS) -> Parsed | None:
+    """Readings cost little. Rows and the items of other fields become Python objects, which `most_items` limits."""
     marked, holes = _nulls_marked(body)
     try:
-        parsed = _parse(marked)
+        parsed = _parse(marked, most_items)
     except (ValueError, TypeError, RuntimeError, KeyError, AttributeError):
         # Python's json module writes a missing reading so.
-        return parse_regular(body.replace(b"NaN", NULL)) if b"NaN" in body else None
+        return parse_regular(body.replace(b"NaN", NULL), most_items) if b"NaN" in body else None
     return _nulls_restored(parsed, holes) if parsed and holes else parsed
 
 
@@ -71,18 +72,19 @@ def _words(body: bytes | bytearray) -> Any:
     return np.ndarray(len(body) - 3, "S4", body, strides=1)
 
 
-def _parse(body: bytes | bytearray) -> Parsed | None:
+def _parse(body: bytes | bytearray, most_items: int) -> Parsed | None:
     document: Any = (_parsers.kept if len(body) <= LARGEST_KEPT else simdjson.Parser()).parse(body)
-    keys = list(document.keys())
-    if len(keys) > 16 or len(set(keys)) < len(keys):
+    if len(document) > 16 or len(set(document.keys())) < len(document):
         return None
-    fields = {key: _plain(document[key]) for key in keys if key != "window"}
+    fields = {key: _plain(document[key], most_items) for key in document if key != "window"}
     window = document["window"]
+    if len(window) > (MAX_SERIES if isinstance(window, simdjson.Object) else most_items):
+        return None
     names = tuple(window.keys()) if isinstance(window, simdjson.Object) else None
     if names is None:
         lengths = set(map(len, window))
         values = np.frombuffer(window.as_buffer(of_type="d")).reshape(len(window), -1)
-    elif len(set(names)) == len(names) <= MAX_SERIES:
+    elif len(set(names)) == len(names):
         columns = [window[name] for name in names]
         lengths = set(map(len, columns))
         numbers = bytearray().join([column.as_buffer(of_type="d") for column in columns])
@@ -97,11 +99,14 @@ def _parse(body: bytes | bytearray) -> Parsed | None:
     return Parsed(fields, values, names)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, most_items: int) -> Any:
+    if not isinstance(value, simdjson.Array | simdjson.Object):
+        return value
+    text = bytes(value.mini)
+    if text.count(b",") + text.count(b"[") + text.count(b"{") > most_items + 1:
+        raise ValueError("too many items")
     if isinstance(value, simdjson.Array):
         return value.as_list()
-    if isinstance(value, simdjson.Object):
-        if len(members := value.as_dict()) < len(value):
-            raise ValueError("a name is repeated")
-        return members
-    return value
+    if len(value) > MAX_SERIES or len(members := value.as_dict()) < len(value):
+        raise ValueError("too many names, or one that is repeated")
+    return members

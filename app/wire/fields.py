@@ -10,7 +10,8 @@ from forecasting.readings import ReadOptions
 Text = Annotated[str, Field(max_length=1000)]
 Numbers = Annotated[list[float | None], Field(fail_fast=True)]
 Window = Annotated[
-    Annotated[list[Numbers], Field(fail_fast=True), Tag("rows")] | Annotated[dict[str, Numbers], Tag("named")],
+    Annotated[list[Numbers], Field(fail_fast=True), Tag("rows")]
+    | Annotated[dict[str, Numbers], Field(fail_fast=True), Tag("named")],
     Discriminator(lambda window: "named" if isinstance(window, dict) else "rows"),
 ]
 
@@ -57,7 +58,7 @@ class ForecastRequest(ForecastOptions):
     end: Text | None = Field(None, description="ISO 8601 time of the last row")
     timezone: Text | None = Field(None, description="IANA zone; the default is the model's, else the offset sent")
     future: dict[str, Annotated[list[float], Field(fail_fast=True)]] | None = Field(
-        None, max_length=MAX_SERIES, description="by name, the coming values of inputs known in advance"
+        None, max_length=MAX_SERIES, fail_fast=True, description="by name, the coming values of inputs known in advance"
     )
 
 

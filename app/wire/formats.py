@@ -1,12 +1,11 @@
 """The table of wire formats. A new format is one entry here."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 from app.wire.file_body import decode_file
 from app.wire.json_answer import encode_forecast
-from app.wire.json_body import decode_json
+from app.wire.json_body import decode_json, decode_json_quickly
 from app.wire.request import DecodedRequest
 from forecasting.forecaster import Forecast
 from forecasting.spec import Spec
@@ -23,14 +22,14 @@ class WireFormat(NamedTuple):
     encode: Callable[[Manifest, DecodedRequest, Forecast], bytes]
     answer_type: str
     """The media type of what `encode` writes."""
-    seconds_per_byte: float
-    """About what decoding costs; infinite if the size of a body does not tell."""
+    decode_quickly: Callable[[Spec, bytes, dict[str, str]], DecodedRequest | None] | None = None
+    """Runs in the server's own process. Without it, or if it gives None, a child process runs `decode`."""
 
 
-_FILE = WireFormat("file", decode_file, encode_forecast, JSON, math.inf)
+_FILE = WireFormat("file", decode_file, encode_forecast, JSON)
 
 FORMATS = {
-    JSON: WireFormat("json", decode_json, encode_forecast, JSON, 3e-9),
+    JSON: WireFormat("json", decode_json, encode_forecast, JSON, decode_json_quickly),
     "text/csv": _FILE,
     "text/tab-separated-values": _FILE,
     "application/gzip": _FILE,

@@ -27,7 +27,7 @@ def parse_any(body: bytes) -> Parsed:
     if body.count(b"[") + body.count(b"{") > MAX_CONTAINERS:
         raise TooLargeError(f"a request may hold {MAX_CONTAINERS:,} lists and objects; found more")
     try:
-        fields = json.loads(body.decode("utf-8-sig"), object_pairs_hook=_without_repeats)
+        fields = json.loads(body.decode("utf-8-sig"), object_pairs_hook=_checked_object)
     except UnicodeDecodeError as error:
         raise HTTPException(400, f"the body must be UTF-8; byte {error.start} is not") from None
     except RecursionError:
@@ -48,7 +48,9 @@ def parse_any(body: bytes) -> Parsed:
     return Parsed(fields, values if names is None else np.ascontiguousarray(values.T), names)
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _checked_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(pairs) > MAX_SERIES:
+        raise TooLargeError(f"an object may have {MAX_SERIES:,} names; found {len(pairs):,}")
     if len(unique := dict(pairs)) < len(pairs):
         repeated = [name for name, count in Counter(name for name, _ in pairs).items() if count > 1]
         raise InputError(f"each name may appear once; repeated: {listed(repeated)}")

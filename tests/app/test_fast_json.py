@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from app.wire.fast_json import parse_regular
 from app.wire.faults import validated
 from app.wire.fields import ForecastRequest
+from app.wire.json_body import decode_json_quickly
 from app.wire.plain_json import parse_any
 from forecasting.errors import InputError
+from tests.app.large_bodies import json_bodies
 
 names = st.text('anulN[]"\\é', max_size=5) | st.sampled_from(["null", "NaN", "load [kW]"])
 numbers = st.sampled_from([None, 9e99, np.nan]) | st.integers(-(10**20), 10**20) | st.floats(allow_infinity=False)
@@ -59,3 +61,10 @@ def test_fields_sent_as_null_take_the_fast_reading(reading):
     parsed = parse_regular(json.dumps(unset | {"window": [[1, reading]]}).encode())
     assert parsed.fields == unset
     np.testing.assert_array_equal(parsed.values, np.array([[1, reading]], float))
+
+
+@pytest.mark.parametrize("shape", ["a long `future`", "nested lists", "empty rows", "a bad last row"])
+def test_the_server_itself_leaves_slow_bodies_to_a_child_process(zoo, shape):
+    spec, bodies = zoo.open("naive").manifest.spec, json_bodies(200_000, 3)
+    assert decode_json_quickly(spec, bodies["ordinary rows"](), {}).query.window.shape == (spec.window, 3)
+    assert decode_json_quickly(spec, bodies[shape](), {}) is None

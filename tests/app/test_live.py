@@ -125,7 +125,7 @@ def test_the_ledger_is_bounded_in_age_count_and_size(redis_url, monkeypatch):
 
 def test_garbage_in_redis_reads_as_nothing(redis):
     book = Ledger(redis.url)
-    redis.client.set("forecastd:live:index", "garbage")
-    redis.client.lpush("forecastd:live:key", "of another type")
+    redis.client.set(ledger.PREFIX + "index", "garbage")
+    redis.client.lpush(ledger.PREFIX + "key", "of another type")
     book.update(lambda read: {"key": Entry(read("key") or b"fresh", 2**40)})
     assert book.read(("key",)) == {"key": b"fresh"}
