@@ -219,6 +219,7 @@ def redis_in_production():
             for _ in range(3):
                 pair.fail_over()
                 recoveries.append(seconds_until(partial(caches_and_scores, server, streams)))
+        time.sleep(0.1)  # For the last answers to reach the cache, after which the server is idle.
         pair.primary.stop()
         noticed = seconds_until(lambda: server.metric("forecastd_redis_up") == 0)
     with redis_cluster() as nodes, ExitStack() as stack:
