@@ -53,6 +53,13 @@ def read(
     return read_readings(table, spec.read_options.for_later_files(options), spec.grid)
 
 
+def known_series(known: tuple[str, ...], readings: Readings) -> tuple[str, ...]:
+    """A long table's known column that differs by series was read as one series for each, such as `promo/north`."""
+    split = set(known).difference(readings.series)
+    own = {column: [name for name in readings.series if name.startswith(f"{column}/")] for column in split}
+    return tuple(name for column in known for name in own.get(column) or [column])
+
+
 def as_names(items: Any) -> tuple[str, ...]:
     """A list of names or numbers as text. One alone is a list of one."""
     if items is None:

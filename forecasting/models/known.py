@@ -1,5 +1,6 @@
 """Inputs known in advance, as one row of features for each row of the window and the horizon."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -15,6 +16,8 @@ from forecasting.spec import Holidays, Spec
 
 # How strongly a holiday marks the days one, two and three away from it.
 NEARBY = (1.0, 0.5, 0.25)
+# A country's list is incomplete if it lacks a holiday that this share of its subdivisions keep.
+MOST_PARTS = 2 / 3
 DAYS_IN_YEAR = 365.2425
 
 
@@ -57,7 +60,23 @@ def count_known(spec: Spec) -> int:
 
 def find_holidays(region: str, clock: Clock) -> Holidays:
     names = {name for year in _years(clock) for _, name in _holidays_in(region, year)}
+    if "-" not in region:
+        _check_complete(region, _years(clock)[-2])
     return Holidays(region=region, names=tuple(sorted(names)))
+
+
+def _check_complete(country: str, year: int) -> None:
+    """A country alone has only the holidays that all of its parts share, and Scotland has no Easter Monday."""
+    import holidays
+
+    parts = holidays.country_holidays(country).subdivisions
+    national = dict(_holidays_in(country, year))
+    kept = Counter(day for part in parts for day in _holidays_in(f"{country}-{part}", year) if day[0] not in national)
+    if lacking := [name for (_, name), count in kept.items() if count >= MOST_PARTS * len(parts)]:
+        choices = ", ".join(f"{country}-{part}" for part in parts[:12]) + (" ..." if len(parts) > 12 else "")
+        raise InputError(
+            f"`holidays={country}` lacks {lacking[0]}, which most of that country keeps. Name a subdivision: {choices}"
+        )
 
 
 def _waves(cycles: Units, harmonics: int) -> Units:

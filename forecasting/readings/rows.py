@@ -77,7 +77,8 @@ def fill_rows(
     cells = (positions - first, slice(None) if records.ids is None else records.ids)
     table[cells] = records.values if records.ids is None else records.values[:, 0]
     if options.absent == "zero":
-        _fill_zeros(table, cells, ~np.isin(records.series, options.shared_columns.split(",")), notes)
+        inputs = options.shared_columns.split(",") if options.shared_columns else []
+        _fill_zeros(table, cells, ~np.isin([name.partition("/")[0] for name in records.series], inputs), notes)
     elif records.ids is not None and not (options.absent or options.follows_training):
         _ask_about_absent(records, records.ids, positions)
     if rows > len(taken) and options.absent != "zero":

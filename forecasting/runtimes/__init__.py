@@ -1,6 +1,7 @@
 """Run a network on scaled windows: ONNX Runtime on a CPU, torch on a GPU."""
 
 import ctypes
+import os
 import sys
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -12,6 +13,9 @@ from forecasting.errors import InputError
 
 if TYPE_CHECKING:
     from forecasting.spec import Spec
+
+# Read when torch is imported. Without it, torch 2.13 compiles some GPU kernels as it runs, which needs a C compiler.
+os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
 
 Device = Literal["cpu", "cuda"]
 

@@ -105,6 +105,19 @@ def test_what_was_missing_in_training_is_missing_in_serving_and_names_stay_text(
     assert (document["filled"], document["forecast"][0][0]) == ({"=1+1": 1}, pytest.approx(values[-2, 0]))
 
 
+def test_headers_never_collide_and_a_code_in_the_last_rows_is_named(run):
+    table = frame_of(waves(300), ["x", "x q0.1", "timestamp"])
+    table.to_csv("odd.csv")
+    run("train", "odd.csv", "--model", "naive", "--no-refit")
+    table.iloc[-1, 0] = -999
+    table.to_csv("odd.csv")
+    _, out, notes = run("predict", "naive", "odd.csv", "--quantiles", 0.1)
+    header, first, *_ = csv.reader(io.StringIO(out))
+    assert header == ["timestamp_", "x", "x q0.1", "timestamp", "x q0.1_", "x q0.1 q0.1", "timestamp q0.1"]
+    assert float(first[1]) == pytest.approx(table.iloc[-2, 0])
+    assert "'x' has a reading of -999 at 2026-01-13T11:00:00+00:00" in notes
+
+
 def test_predict_takes_coming_values_from_the_end_of_the_file(run, zoo_path, tmp_path):
     assert "add 4 rows to the end" in run("predict", "dsanet-known", "data.csv", "--store", zoo_path)[2]
     values = waves()

@@ -146,3 +146,11 @@ def test_threads_are_sized_to_a_containers_quota(tmp_path, monkeypatch, files):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert usable_cores(tmp_path) == 1
+
+
+@pytest.mark.parametrize("region", ["US", "DE", "FR", "JP", "GB-ENG"])
+def test_a_country_is_enough_for_holidays_unless_it_lacks_one_that_most_of_it_keeps(region):
+    days = np.array(["2024-01-01", "2026-06-01"], "datetime64[us]")
+    assert "New Year's Day" in find_holidays(region, days).names
+    with pytest.raises(InputError, match=r"lacks Easter Monday.*GB-ENG"):
+        find_holidays("GB", days)

@@ -77,10 +77,10 @@ def test_a_known_input_becomes_a_series_and_later_files_follow():
     assert read(data, known=("b",)).series == ("a", "b")
 
 
-def test_a_known_input_that_differs_by_series_is_refused():
+def test_a_known_input_that_differs_by_series_is_read_for_each_of_a_few():
     rows = [[name, day, 1, price] for name, price in (("a", 2), ("b", 3)) for day in DAYS[:3]]
-    with pytest.raises(InputError, match=r"same for all series.*row 5, column 'price'"):
-        read(csv("unique_id,ds,y,price", rows), known=("price",))
+    readings = read(csv("unique_id,ds,y,price", rows), known=("price",))
+    assert (readings.series, readings.values.tolist()) == (("a", "b", "price/a", "price/b"), [[1, 1, 2, 3]] * 3)
 
 
 @pytest.mark.parametrize(

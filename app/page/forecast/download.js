@@ -16,13 +16,16 @@ export const downloadButton = (answer) =>
 
 function csv({ series, timestamps, forecast, quantiles }) {
   const levels = Object.keys(quantiles);
-  const bounds = levels.flatMap((level) => series.map((name) => `${name} q${level}`));
+  const taken = new Set(series);
+  const unique = (label) => (taken.has(label) ? unique(`${label}_`) : (taken.add(label), label));
+  const first = unique(timestamps ? "timestamp" : "step");
+  const bounds = levels.flatMap((level) => series.map((name) => unique(`${name} q${level}`)));
   const rows = forecast.map((points, step) => [
     timestamps?.[step] ?? step + 1,
     ...points,
     ...levels.flatMap((level) => quantiles[level][step]),
   ]);
-  const header = [timestamps ? "timestamp" : "step", ...series, ...bounds];
+  const header = [first, ...series, ...bounds];
   return [header, ...rows].map((row) => `${row.map(cell).join(",")}\n`).join("");
 }
 

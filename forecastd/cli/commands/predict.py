@@ -1,6 +1,5 @@
 import sys
 from argparse import ArgumentParser, Namespace
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,6 @@ from forecastd.cli.output import report
 from forecastd.cli.table_files import as_csv
 from forecastd.tables import forecast_table
 from forecasting.documents import as_json, forecast_document
-from forecasting.errors import InputError
 from forecasting.forecaster import Forecast
 from forecasting.models.intervals import CENTRAL_80
 from forecasting.query import listed
@@ -58,10 +56,16 @@ def run(arguments: Namespace) -> None:
 
 
 def _wide_csv(forecast: Forecast, levels: list[float]) -> str:
-    header = ["timestamp" if forecast.timeline else "step", *forecast.series]
-    header += [f"{name} q{level}" for level in levels for name in forecast.series]
-    if repeated := [name for name, count in Counter(header).items() if count > 1]:
-        raise InputError(f"two columns of the forecast would be named {listed(repeated)}; use --long or --json")
+    taken = set(forecast.series)
+
+    def unique(label: str) -> str:
+        while label in taken:
+            label += "_"
+        taken.add(label)
+        return label
+
+    header = [unique("timestamp" if forecast.timeline else "step"), *forecast.series]
+    header += [unique(f"{name} q{level}") for level in levels for name in forecast.series]
     values = np.hstack([forecast.points, *(forecast.quantiles[level] for level in levels)]).tolist()
     labels = forecast.timeline.iso() if forecast.timeline else map(str, range(1, len(values) + 1))
     return write_csv(header, ([label, *row] for label, row in zip(labels, values, strict=True)))

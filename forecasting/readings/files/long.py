@@ -18,6 +18,7 @@ from forecasting.readings.wording import listing, quote
 from forecasting.readings.writer import unescape
 
 _USUAL_NAMES = (("unique_id", "y"), ("item_id", "target"))
+_MOST_WITH_OWN_INPUTS = 8  # Every series is given all known inputs, and among more it cannot find its own.
 
 
 def long_columns(table: Table, options: ReadOptions) -> tuple[list[int], list[int]]:
@@ -69,7 +70,7 @@ def series_of_rows(table: Table, id_columns: list[int], options: ReadOptions) ->
 
 
 def long_records(table: Table, records: Records, times: Times, shared: list[int]) -> tuple[Records, Times]:
-    """`records` has the readings and then the `shared` columns, each of which becomes one more series."""
+    """`records` has the readings and then the `shared` columns, which become series: one each, or one for each id."""
     values, names, ids = records
     assert ids is not None
     if times.keys is None:
@@ -79,13 +80,13 @@ def long_records(table: Table, records: Records, times: Times, shared: list[int]
         # Shuffled rows give the series no order of their own.
         ids, names = np.argsort(names).argsort()[ids], tuple(sorted(names))
     parts = [(np.arange(len(ids)), values[:, 0], ids)]
-    for place, column in enumerate(shared, 1):
+    series = names
+    for place, name in enumerate(map(table.name, shared), 1):
         distinct = pd.DataFrame({"time": times.keys, "value": values[:, place]}).dropna().drop_duplicates()
-        if len(clashes := distinct.index[distinct.duplicated("time")]):
-            found = f"{table.where(clashes[0], column)} differs from an earlier row. Use a wide table instead"
-            raise InputError(f"In a long table, a known input must be the same for all series at a time, but {found}.")
-        rows = distinct.index.to_numpy()
-        parts.append((rows, values[rows, place], np.full(len(rows), len(names))))
-        names += (table.name(column),)
+        if (differs := distinct.duplicated("time").any()) and len(series) > _MOST_WITH_OWN_INPUTS:
+            raise InputError(f"With {len(series)} series, {quote(name)} must be the same for all at each time.")
+        rows = np.arange(len(ids)) if differs else distinct.index.to_numpy()
+        parts.append((rows, values[rows, place], len(names) + ids[rows] * differs))
+        names += tuple(f"{name}/{each}" for each in series) if differs else (name,)
     rows, readings, ids = map(np.concatenate, zip(*parts, strict=True))
     return Records(readings[:, None], names, ids), times.take(rows) if shared else times
