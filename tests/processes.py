@@ -7,9 +7,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
+import psutil
 import redis
 
 FORECASTD = str(Path(sys.executable).with_name("forecastd"))
@@ -80,7 +82,12 @@ class Process:
 
     def stop(self):
         if self.process.poll() is None:
+            # A child may have left the group, as BentoML's workers do.
+            children = psutil.Process(self.process.pid).children(recursive=True)
             os.killpg(self.process.pid, signal.SIGKILL)
+            for child in children:
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
         self.process.wait()
 
     def __enter__(self):

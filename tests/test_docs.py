@@ -21,7 +21,7 @@ from tests.processes import FORECASTD, Server, clean_environment
 from training import pipeline
 
 ROOT = Path(__file__).parent.parent
-# The examples of deployment.md need Docker or a cluster; tests/test_deploy.py runs those that can be run.
+# The examples of deployment.md need Docker or a cluster; tests/deploy runs those that can be run.
 PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if page.name != "deployment.md"]
 EXAMPLE = re.compile(r"^(<!-- not run -->\n)?```(sh|python)\n(.*?)^```", re.S | re.M)
 
@@ -46,7 +46,9 @@ def run_line(line):
     words = shlex.split(line, comments=True)
     if words[0] != "forecastd" or {"|", ">"} & set(words):
         environment = clean_environment(PATH=f"{Path(FORECASTD).parent}:/usr/bin:/bin")
-        printed = subprocess.run(["bash", "-eo", "pipefail", "-c", line], env=environment, capture_output=True, text=True)
+        printed = subprocess.run(
+            ["bash", "-eo", "pipefail", "-c", line], env=environment, capture_output=True, text=True, timeout=60
+        )
         assert (printed.returncode, '"status":4' in printed.stdout) == (0, False), printed
     elif words[1] in ("serve", "demo"):
         command._parse(words[1:])
@@ -60,7 +62,9 @@ def test_the_examples_run(page, prepared, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(folder, tmp_path / "page"))
     monkeypatch.setattr("os.environ", clean_environment())
     train, quick = pipeline.train, {"max_steps": 2, "refit": False, "promote": "always"}
-    monkeypatch.setattr(pipeline, "train", lambda *given: train(*given[:2], given[2].model_copy(update=quick), *given[3:]))
+    monkeypatch.setattr(
+        pipeline, "train", lambda *given: train(*given[:2], given[2].model_copy(update=quick), *given[3:])
+    )
     names = {}
     for skipped, language, code in EXAMPLE.findall(page.read_text().replace("http://127.0.0.1:8000", server.url)):
         if skipped:
@@ -72,7 +76,9 @@ def test_the_examples_run(page, prepared, tmp_path, monkeypatch):
                 run_line(line)
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "docs/deployment.md", ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "docs/deployment.md", ROOT / "CHANGELOG.md"], ids=lambda page: page.name
+)
 def test_links_lead_to_pages_and_headings_that_exist(page):
     broken = []
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):

@@ -7,5 +7,5 @@ configMapGenerator:
       - FORECASTD_STORE=s3://your-bucket/models
       - FORECASTD_REDIS_URL=redis://forecastd-redis:6379
 images:
-  - {name: forecastd-serve, newName: registry.example/forecastd-serve, newTag: 0.1.1}
-  - {name: forecastd-train, newName: registry.example/forecastd-train, newTag: 0.1.1}
+  - {name: forecastd-serve, newName: registry.example/forecastd-serve, newTag: 0.2.0}
+  - {name: forecastd-train, newName: registry.example/forecastd-train, newTag: 0.2.0}

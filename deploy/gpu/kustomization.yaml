@@ -7,4 +7,4 @@ patches:
   - path: training.yaml
     target: {kind: CronJob}
 images:
-  - {name: forecastd-gpu, newName: registry.example/forecastd-gpu, newTag: 0.1.1}
+  - {name: forecastd-gpu, newName: registry.example/forecastd-gpu, newTag: 0.2.0}

@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 import forecastd
@@ -49,8 +50,13 @@ def test_it_sends_its_key_and_waits_as_a_busy_server_asks(zoo_path, monkeypatch)
         server.http.headers["Authorization"] = "Bearer secret"
         with pytest.raises(forecastd.ServerError, match="a key is required"):
             forecastd.Client(server.url).forecast("ridge", frame_of(waves(50)))
-        stalled = http.client.HTTPConnection("127.0.0.1", server.port)
-        stalled.request("POST", "/forecast/ridge", b"{", {"Content-Length": "9", "Authorization": "Bearer secret"})
+        # A file waits in the queue for as long as the process that decodes it is frozen.
+        file_headers = {"Content-Type": "text/csv", "Authorization": "Bearer secret"}
+        server.http.post("/forecast/ridge", content=b"1", headers=file_headers)
+        [decoder] = psutil.Process(server.process.pid).children()
+        decoder.suspend()
+        waiting = http.client.HTTPConnection("127.0.0.1", server.port)
+        waiting.request("POST", "/forecast/ridge", b"1", file_headers)
         eventually(lambda: server.metric("forecastd_queue_requests") == 1)
         with pytest.raises(forecastd.ServerError, match="the queue is full"):
             forecastd.Client(server.url, "secret", retries=0).forecast("ridge", frame_of(waves(50)))
@@ -59,7 +65,7 @@ def test_it_sends_its_key_and_waits_as_a_busy_server_asks(zoo_path, monkeypatch)
 
         def make_room(seconds):
             pauses.append(seconds)
-            stalled.close()
+            decoder.resume()
             sleep(seconds)
 
         monkeypatch.setattr(time, "sleep", make_room)
