@@ -46,9 +46,8 @@ def run_line(line):
     words = shlex.split(line, comments=True)
     if words[0] != "forecastd" or {"|", ">"} & set(words):
         environment = clean_environment(PATH=f"{Path(FORECASTD).parent}:/usr/bin:/bin")
-        printed = subprocess.run(
-            ["bash", "-eo", "pipefail", "-c", line], env=environment, capture_output=True, text=True, timeout=60
-        )
+        shell = ["bash", "-eo", "pipefail", "-c", line]
+        printed = subprocess.run(shell, env=environment, capture_output=True, text=True, timeout=60)
         assert (printed.returncode, '"status":4' in printed.stdout) == (0, False), printed
     elif words[1] in ("serve", "demo"):
         command._parse(words[1:])
@@ -62,9 +61,11 @@ def test_the_examples_run(page, prepared, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(folder, tmp_path / "page"))
     monkeypatch.setattr("os.environ", clean_environment())
     train, quick = pipeline.train, {"max_steps": 2, "refit": False, "promote": "always"}
-    monkeypatch.setattr(
-        pipeline, "train", lambda *given: train(*given[:2], given[2].model_copy(update=quick), *given[3:])
-    )
+
+    def train_quickly(store, readings, options, *rest):
+        return train(store, readings, options.model_copy(update=quick), *rest)
+
+    monkeypatch.setattr(pipeline, "train", train_quickly)
     names = {}
     for skipped, language, code in EXAMPLE.findall(page.read_text().replace("http://127.0.0.1:8000", server.url)):
         if skipped:

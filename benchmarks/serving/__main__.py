@@ -7,13 +7,14 @@ import argparse
 import os
 import subprocess
 import time
-from functools import cache
+import timeit
+from functools import cache, partial
 
 import numpy as np
 
-from app.models.served import batch_size
+import forecastd
 from benchmarks.common import hourly_table, markdown_table, publish, store_of_width
-from benchmarks.serving.load import CLIENT_CORE, CONNECTIONS, SECONDS, SERVER_CORE, compact, measure, megabytes
+from benchmarks.serving.load import CLIENT_CORE, SECONDS, SERVER_CORE, compact, measure, megabytes
 from benchmarks.serving.rivals import BARE, RIVALS, best_of
 from model_store.store import Store
 from tests.processes import FORECASTD, RedisServer, Server
@@ -49,16 +50,16 @@ def rival(name, model, width):
 
 
 @cache
-def network_ms(model, width, batch=1):
-    """The median time of the network alone, for each window of a batch."""
+def network_ms(model, width):
+    """The median time of the network alone."""
     network = Store(str(store_of_width(width))).open(model).model(arguments.device, threads=1)
-    windows = [network.screen(np.array([table.to_numpy()] * batch)).windows for table in tables_of(width)]
+    windows = [network.screen([table.to_numpy()]).windows for table in tables_of(width)]
     times, deadline = [], time.monotonic() + 1.5
     while time.monotonic() < deadline or len(times) < 5:
         started = time.perf_counter()
         network.runtime.forecast(windows[len(times) % len(windows)], None)
         times.append(time.perf_counter() - started)
-    return 1000 * np.median(times) / batch
+    return 1000 * np.median(times)
 
 
 def peers():
@@ -79,17 +80,19 @@ def peers():
     return ["series", "server", "requests/s", "times the fastest peer", "p50 ms", "p99 ms", "MB"], rows
 
 
-def overhead():
-    fastest = max(RIVALS, key=lambda name: rival(name, "dsanet", 137).rate)
+def python():
+    def median_ms(action):
+        times = timeit.repeat(action, number=1, repeat=25)
+        return f"{1000 * np.median(times):.1f}"
+
     rows = []
-    for model in MODELS:
-        for width in (137, 321, 862):
-            # What batching saves inside the network is no saving outside it.
-            batch = min(batch_size(arguments.device, width), CONNECTIONS)
-            own = 1000 / ours(model, width).rate - network_ms(model, width, batch)
-            theirs, bare = (1000 / rival(n, model, width).rate - network_ms(model, width) for n in (fastest, BARE))
-            rows.append([model, width, *(f"{figure:.2f}" for figure in (own, theirs, own / theirs, bare / theirs))])
-    return ["model", "series", "forecastd ms", f"{fastest} ms", "share", "the bare route's share"], rows
+    for width in (8, 137, 862):
+        model, wide = forecastd.load("dsanet", store_of_width(width)), hourly_table(192, width)
+        long = wide.melt(var_name="unique_id", value_name="y", ignore_index=False).reset_index(names="ds")
+        with serving(width) as server, forecastd.Client(server.url) as client:
+            ways = (model.predict, partial(client.forecast, "dsanet"))
+            rows.append([width, *(median_ms(partial(way, table)) for way in ways for table in (wide, long))])
+    return ["series", "`predict`, wide", "`predict`, long", "`Client`, wide", "`Client`, long"], rows
 
 
 def forms():
@@ -105,6 +108,7 @@ def forms():
         "by name": lambda t: {"window": t[t.columns[::-1]].to_dict("list")},
         "with `timestamps`": lambda t: {"window": t.to_numpy().tolist(), "timestamps": stamps(t)},
         "with `end`": lambda t: {"window": t.to_numpy().tolist(), "end": stamps(t)[-1]},
+        "unused fields as `null`": lambda t: {"window": t.to_numpy().tolist(), "end": None, "quantiles": None},
         "1% nulls": lambda t: {"window": with_nulls(t)},
         "two quantiles": lambda t: {"window": t.to_numpy().tolist(), "quantiles": [0.1, 0.9]},
     }
@@ -181,7 +185,7 @@ def start():
     ]
 
 
-TABLES = {table.__name__: table for table in (peers, overhead, forms, caching, capacity, start)}
+TABLES = {table.__name__: table for table in (peers, forms, python, caching, capacity, start)}
 os.sched_setaffinity(0, {SERVER_CORE, CLIENT_CORE})
 for name in arguments.tables or TABLES:
     if arguments.device == "cpu":

@@ -58,8 +58,9 @@ class Scaler:
 
     def by_training(self, windows: Units | Sequence[Units]) -> Units:
         """A scaled copy of `[batch, rows, series]`, in which series that training gave no scale stay as they are."""
-        scaled = np.array(windows, np.float64)
-        scaled -= self._offsets[:, : scaled.shape[1]]
+        scaled = np.empty((len(windows), *windows[0].shape))
+        for window, place in zip(windows, scaled, strict=True):
+            np.subtract(window, self._offsets[0, : len(window)], out=place)
         scaled *= self._factors[:, : scaled.shape[1]]
         return scaled
 

@@ -9,9 +9,9 @@ from forecasting.models.interface import Finding
 from forecasting.spec import Spec
 
 SHORTEST_BLOCK = 7
-# The quick look measures jumps at three places in each block, and so sees at least this share of one.
+# The quick look measures jumps at three or more places in each block, and so sees at least this share of one.
 PLACES, SHARE_SEEN = 3, 0.8
-# A block whose mean is this near to its last reading may be flat.
+# A block whose mean is this near to that of its first rows may be flat.
 FLAT = 1e-5
 NO_ROWS: Indices = np.empty(0, np.intp)
 
@@ -32,14 +32,17 @@ class Shifts:
         """`largest_jump` is on the scale of the windows that `find` is given."""
         self._largest_jump, self._rests = largest_jump, rests
         self._block = block = block_rows(spec)
-        rows, newest_cut = np.arange(spec.window), spec.window - block
+        # The quick look works on the means of pieces of blocks, counted back from the newest row.
+        piece = max(rows for rows in range(1, block // PLACES + 1) if block % rows == 0)
+        self._piece_mean, pieces, span = np.full(piece, 1 / piece, np.float32), spec.window // piece, block // piece
+        self._first_row, places = spec.window % piece, np.arange(pieces)
 
         def mean_from(start: int) -> Units:
-            return ((rows >= start) & (rows < start + block)) / block
+            return ((places >= start) & (places < start + span)) / span
 
-        cuts = [*range(newest_cut, block, -(block // PLACES)), block] if newest_cut >= block else []
-        jumps = [mean_from(cut) - mean_from(cut - block) for cut in cuts]
-        flats = [mean_from(start) - (rows == start + block - 1) for start in range(newest_cut, -1, -block)]
+        cuts = [*range(pieces - span, span, -(span // PLACES)), span] if pieces >= 2 * span else []
+        jumps = [mean_from(cut) - mean_from(cut - span) for cut in cuts]
+        flats = [mean_from(start) - (places == start) for start in range(pieces - span, -1, -span)]
         # One product with this matrix rules out nearly every series.
         self._measures, self._jumps = np.array([*jumps, *flats], np.float32), len(jumps)
         self._jump_limit, self._flat_limit = SHARE_SEEN * largest_jump, np.where(rests, 0, FLAT)
@@ -48,7 +51,8 @@ class Shifts:
         """In filled windows. Each finding comes with the rows that belong to another level than the newest rows."""
         if not self._jumps:
             return []
-        sizes = np.abs(self._measures @ windows)
+        pieces = windows[:, self._first_row :].reshape(len(windows), -1, len(self._piece_mean), windows.shape[2])
+        sizes = np.abs(self._measures @ (self._piece_mean @ pieces))
         jumped, flat = (
             sizes[:, : self._jumps].max(1) > self._jump_limit,
             sizes[:, self._jumps :].min(1) < self._flat_limit,

@@ -12,6 +12,8 @@ from training.plan.wild_cells import FEWEST_MOVING
 USUAL_JUMPS, USUAL_SHARE = 3, 0.95
 # and than the third largest. One outage has two edges, so a third means that such things recur, as promotions do.
 RECURRING_JUMPS, RECURRING_RANK = 1.5, 3
+# A short file understates the usual jump. One of this many blocks has its figure doubled, a long one hardly raised.
+DOUBTING_BLOCKS = 4
 # In deviations of the series. Smaller shifts do little harm.
 SMALLEST_JUMP = 0.3
 # A series rests if this share of its blocks is flat.
@@ -52,7 +54,8 @@ def _of_series(centred: Units, mean: float, deviation: float, spec: Spec) -> tup
 def _largest_jump(jumps: Units, block: int, rests: bool, deviation: float) -> float:
     if np.isfinite(jumps).sum() < block:
         return USUAL_JUMPS * deviation
-    usual, jumps = np.nanquantile(jumps, USUAL_SHARE), np.nan_to_num(jumps)
+    usual = np.nanquantile(jumps, USUAL_SHARE) * (1 + DOUBTING_BLOCKS * block / np.isfinite(jumps).sum())
+    jumps = np.nan_to_num(jumps)
     # For a series that rests, it is normal to move only once or twice.
     for _ in range(0 if rests else RECURRING_RANK - 1):
         place = int(jumps.argmax())
