@@ -67,8 +67,7 @@ def fill_rows(
     if rows > 100:
         _refuse_stray(taken, positions, describe)
     check_size(rows, len(records.series), limit, "with its gaps the table")
-    if (kept := _without_repeats(records, times, bool(options.aggregate), describe)) is not None:
-        notes.append(f"Dropped {count(len(kept) - int(kept.sum()), 'row')} that repeated another exactly.")
+    if (kept := _without_repeats(records, times, options.aggregate, describe, notes)) is not None:
         records, positions = records.take(kept), positions[kept]
     if options.aggregate and records.repeats(positions).any():
         records, positions = _aggregate(records, positions, options.aggregate, notes)
@@ -118,22 +117,36 @@ def _refuse_stray(taken: Ints, positions: Ints, describe: Where) -> None:
         raise InputError(f"{stray} is {gap:,} steps from the other readings, such as {nearest}. Correct or remove it.")
 
 
-def _without_repeats(records: Records, times: Ints, aggregating: bool, describe: Where) -> Mask | None:
+def _without_repeats(records: Records, times: Ints, how: str | None, describe: Where, notes: list[str]) -> Mask | None:
+    """The records to keep, if some are only copies. `how` is the way in which they will be aggregated."""
     repeats = records.repeats(times)
     if not len(indices := np.flatnonzero(repeats)):
         return None
     one, other = records.values[indices], records.values[indices + 1]
     differs = (one != other) & ~(np.isnan(one) & np.isnan(other))
-    if not differs.any():
-        return np.append(True, ~repeats)
-    if aggregating:
-        # This is a log of events, in which two equal ones both count.
+    if differs.any() and not how:
+        pair, column = np.unravel_index(differs.argmax(), differs.shape)
+        index = int(indices[pair])
+        name = records.series[column if records.ids is None else records.ids[index]]
+        found = f"{describe(index)} comes again as {describe(index + 1)} with another value of {quote(name)}"
+        raise RepeatedTimeError(f"Each time must have one reading, but {found}.", times[indices])
+    copies = indices[~differs.any(axis=1)] + 1
+    events = not _is_steady(times, repeats)
+    if not len(copies) or (events and differs.any()):
         return None
-    pair, column = np.unravel_index(differs.argmax(), differs.shape)
-    index = int(indices[pair])
-    name = records.series[column if records.ids is None else records.ids[index]]
-    found = f"{describe(index)} comes again as {describe(index + 1)} with another value of {quote(name)}"
-    raise RepeatedTimeError(f"Each time must have one reading, but {found}.", times[indices])
+    if events and how == "sum":
+        notes.append(f"Counted {count(len(copies), 'row')} that repeated another exactly, as separate events.")
+        return None
+    advice = " If each row is an event, give `aggregate=sum`." if events and not how and len(copies) > 3 else ""
+    notes.append(f"Dropped {count(len(copies), 'row')} that repeated another exactly.{advice}")
+    return ~np.isin(np.arange(len(times)), copies)
+
+
+def _is_steady(times: Ints, repeats: Mask) -> bool:
+    """A meter reports at even times, and seldom twice. In a log of events, times are uneven or often repeat."""
+    gaps = np.diff(times)
+    gaps = gaps[gaps > 0]
+    return bool(len(gaps) and repeats.mean() <= 0.2 and np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.15) >= 0.75)
 
 
 def _aggregate(records: Records, positions: Ints, how: str, notes: list[str]) -> tuple[Records, Ints]:
