@@ -93,8 +93,19 @@ def _separator(head: list[str]) -> str:
     return max(shares, key=shares.__getitem__) if any(shares.values()) else " " if share_of_values(" ") else ","
 
 
+def _few_long_rows(body: pa.Buffer, separator: str, width: int) -> list[pa.ChunkedArray] | None:
+    """The columns, if the rows are even. Arrow would take some kilobytes for each, however short it is."""
+    rows = [row for row in _split(list(io.StringIO(body.to_pybytes().decode())), separator)[0] if row]
+    if {len(row) for row in rows} != {width}:
+        return None
+    cells = pa.chunked_array([[cell or None for column in zip(*rows, strict=True) for cell in column]], pa.string())
+    return [cells.slice(start, len(rows)) for start in range(0, len(cells), len(rows))]
+
+
 def _cells(body: pa.Buffer, separator: str, width: int, lines: Ints) -> tuple[list[pa.ChunkedArray], Ints]:
     """The columns, and the lines that were too short. Arrow leaves uneven rows to us."""
+    if width > 1000 and len(lines) <= HEAD_ROWS and (few := _few_long_rows(body, separator, width)):
+        return few, lines[:0]
     uneven: dict[int, str] = {}
 
     def set_aside(row: Any) -> str:
