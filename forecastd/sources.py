@@ -33,6 +33,7 @@ class ReadKeywords(TypedDict, total=False):
     encoding: str | None
     absent: Literal["zero", "missing"] | None
     across: Literal["times", "series"] | None
+    row_year: Literal["start", "end"] | None
     shared_columns: str
     step_size: float | None
 

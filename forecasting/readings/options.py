@@ -28,6 +28,7 @@ class ReadOptions(BaseModel):
     encoding: str | None = Field(default=None, description="the encoding of text, if not Unicode or Windows-1252")
     absent: Literal["zero", "missing"] | None = newer_field(None, "what a step without a row stands for")
     across: Literal["times", "series"] | None = newer_field(None, "what numbered or dated columns are")
+    row_year: Literal["start", "end"] | None = newer_field(None, "which year names a row that runs over New Year")
     shared_columns: str = newer_field("", "in a long table, further columns, such as known inputs")
     step_size: float | None = newer_field(None, "in a file that counts its steps, how much the count rises by")
 

@@ -94,6 +94,10 @@ def test_a_frame_with_dates_for_columns():
         ([f"hh_{slot}" for slot in range(48)], "30min", "00:00"),
         ([f"HE{hour:02}" for hour in range(1, 25)], "h", "01:00"),
         (range(1, 25), "h", "01:00"),
+        (range(24), "h", "00:00"),
+        ([f"{hour % 12 or 12}{'ap'[hour // 12]}m" for hour in range(24)], "h", "00:00"),
+        ([f"{hour % 24:02}:00" for hour in range(6, 30)], "h", "06:00"),
+        ([f"h{hour % 24 + 1}" for hour in range(6, 30)], "h", "07:00"),
     ],
 )
 def test_a_day_in_each_row(labels, freq, start):
@@ -155,8 +159,8 @@ def test_series_whose_names_resemble_times_stay_series(names, starts):
 
 def test_numbered_columns_that_could_be_either_are_asked_about():
     items = counting(["item", "V1", "V2", "V3", "V4"], "abc", 4)
-    hours = counting(["date", *range(24)], DAYS, 24)
-    for text, as_times, as_series in ((items, (4, 3), (3, 4)), (hours, (72, 1), (3, 24))):
+    vintages = counting(["issued", "2024-02", "2024-03", "2024-04", "2024-05"], DAYS, 4)
+    for text, as_times, as_series in ((items, (4, 3), (3, 4)), (vintages, (4, 3), (3, 4))):
         with pytest.raises(InputError, match="`across=times` or `across=series`"):
             read(text)
         assert read(text, across="times").values.shape == as_times
@@ -210,9 +214,9 @@ def test_times_in_several_columns(header, spell, freq, rows, start):
 
 
 def test_a_week_or_a_day_that_the_year_lacks_is_named():
-    with pytest.raises(InputError, match=r"row 3.*'2019-w53'.*no such ISO week"):
+    with pytest.raises(InputError, match=r"row 3.*'2019' with '53'.*no such ISO week"):
         read("year,week,cases\n2019,52,1\n2019,53,2\n2020,1,3\n")
-    with pytest.raises(InputError, match=r"row 3.*'2019-d366'"):
+    with pytest.raises(InputError, match=r"row 3.*'2019' with '366'"):
         read("year,doy,cases\n2019,365,1\n2019,366,2\n")
 
 

@@ -1,7 +1,7 @@
 """Written dates and times become stamps. The order of day and month is decided for the whole column."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, time
 from functools import partial
@@ -19,6 +19,7 @@ from forecasting.readings.wording import Where, quote
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 MONTH_NAME = "(?:sept|{})".format("|".join(f"{name}|{name[:3]}" for name in _MONTH_NAMES.split()))
+MONTHS = [name[:3] for name in _MONTH_NAMES.split()]
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)"
 _DATE = (
@@ -42,15 +43,21 @@ _OTHER_DATES += ["%Y %m", "%m %Y", "%b %Y", "%Y %b", "%b %y"]
 _DIGITS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d"}
 DAY_FIRST, MONTH_FIRST, _YEAR_FIRST = "%d/%m/%Y", "%m/%d/%Y", "%y/%m/%d"
 _ORDERS = {DAY_FIRST: ("%d %m %Y", "%d %m %y"), MONTH_FIRST: ("%m %d %Y", "%m %d %y"), _YEAR_FIRST: ("%y %m %d",)}
-TIME_ADVICE = "Correct it, or give `date_format` or `time_column`. With `time_column=none`, rows are taken in order."
+IN_ORDER = "`time_column=none` takes the rows in order, which is right only if the oldest row is first."
+TIME_ADVICE = f"Correct it, or give `date_format` or `time_column`. {IN_ORDER}"
 
 
 class _Unreadable(Exception):
     """Its argument is the row."""
 
 
-def read_dates(cells: pa.Array, where: Where, options: ReadOptions) -> tuple[Stamps, str | None]:
-    """The stamps of trimmed text without nulls, and the order of day and month if that arose."""
+def read_dates(
+    cells: pa.Array, where: Where, options: ReadOptions, sources: Sequence[pa.ChunkedArray] = ()
+) -> tuple[Stamps, str | None]:
+    """The stamps of trimmed text without nulls, and the order of day and month if that arose.
+
+    If the text was put together from several columns, a refusal quotes those `sources`.
+    """
     if options.date_format and (wall := _exactly(cells, options.date_format)) is not None:
         return Stamps(wall, None, where), None
     with suppress(pa.ArrowInvalid):
@@ -60,7 +67,7 @@ def read_dates(cells: pa.Array, where: Where, options: ReadOptions) -> tuple[Sta
         if parts.null_count:
             raise _Unreadable(pc.index(parts.is_null(), True).as_py())
         days, order = _days(parts.field("date"), where, options)
-        wall = days + _each(parts.field("clock"), _clock)
+        wall = days + _each(parts.field("clock"), read_clock)
         return Stamps(wall, _offsets(parts.field("zone"), where), where), order
     except _Unreadable as error:
         cell, expected, advice = cells[row := error.args[0]].as_py(), "be valid dates, all in one order", TIME_ADVICE
@@ -68,9 +75,12 @@ def read_dates(cells: pa.Array, where: Where, options: ReadOptions) -> tuple[Sta
             expected = f"match {quote(options.date_format)}"
         elif re.search(r"\d{4}\W?w\d+$", cell, re.I):
             advice = "That year has no such ISO week. If weeks are numbered another way, give each row a date."
+        elif cell.endswith("-m13"):
+            advice = "Month 13 usually holds the year's average. Remove those rows."
         elif re.search(r"[^\W\d]{3}", cell) and not DATE_LIKE.fullmatch(cell):
             advice = "Month names must be English. " + advice
-        raise InputError(f"Times must {expected}, but {where(row)} is {quote(cell)}. {advice}") from None
+        written = " with ".join(quote(source[row].as_py()) for source in sources or [cells])
+        raise InputError(f"Times must {expected}, but {where(row)} is {written}. {advice}") from None
 
 
 def _starts(cells: pa.Array) -> pa.Array:
@@ -143,7 +153,7 @@ def _day(text: str, order: str) -> int:
     raise ValueError(text)
 
 
-def _clock(text: str) -> int:
+def read_clock(text: str) -> int:
     fields = re.findall(r"\d\d" if text.isdigit() and len(text) > 2 else r"\d+", text)
     hour, minute, second = map(int, [*fields, 0, 0, 0][:3])
     if "m" in text:

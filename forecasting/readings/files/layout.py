@@ -6,7 +6,7 @@ import pandas as pd
 
 from forecasting.readings.files.dates import DATE_LIKE
 from forecasting.readings.files.numbers import NUMBER_LIKE
-from forecasting.readings.files.reshaping import find_run
+from forecasting.readings.files.runs import find_run
 from forecasting.readings.files.table import MISSING_WORDS, TIME_NAME
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.wording import count, quote
@@ -161,7 +161,7 @@ def _times_across(rows: list[list[str]], filled: list[int]) -> int | None:
     sizes = {index: len(rows[index]) - rows[index].count("") for index in filled}
     header = next((index for index in filled[:-1] if 2 * sizes[index] > max(sizes.values())), None)
     run = None if header is None else find_run(rows[header][:40])
-    if header is None or run is None or run.kind == "other" or (run.prefix and run.kind == "number"):
+    if header is None or run is None or run.kind in ("other", "weekday") or (run.prefix and run.kind == "number"):
         return None
     kinds = [kind_of(cell) for column, cell in enumerate(rows[header][:20]) if column not in run.columns]
     below = find_run(rows[filled[filled.index(header) + 1]][:40])

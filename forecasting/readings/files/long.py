@@ -30,7 +30,7 @@ def long_columns(table: Table, options: ReadOptions) -> tuple[list[int], list[in
             ids = [names.index(id_name)]
         if ids and not values and value_name in names:
             values = [names.index(value_name)]
-    if not ids and not table.roles and options.insists_on("value_column"):
+    if not ids and options.insists_on("value_column"):
         raise InputError("`value_column` is for long tables, and needs `id_column` to name the series.")
     return ids, values if ids else []
 

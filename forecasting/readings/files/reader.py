@@ -8,12 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from forecasting.errors import InputError
+from forecasting.readings.files.dates import DAY_FIRST, IN_ORDER
 from forecasting.readings.files.formats import Source, open_table
 from forecasting.readings.files.long import long_columns, long_records, series_of_rows, telling_columns
 from forecasting.readings.files.numbers import Numbers, read_numbers
 from forecasting.readings.files.reshaping import reshaped
 from forecasting.readings.files.table import Table, Times
-from forecasting.readings.files.times import read_times
+from forecasting.readings.files.time_parts import part_of
+from forecasting.readings.files.times import read_times, times_in
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import Floats, Readings, check_size
 from forecasting.readings.rows import Records, RepeatedTimeError, fill_rows
@@ -23,23 +25,34 @@ from forecasting.readings.time.zones import to_instants
 from forecasting.readings.wording import listing, quote
 
 _INDEX_NAME = re.compile(r"|unnamed: 0(\.\d)?|level_0", re.I)
+_DAY_PART_NAME = re.compile(r"[^,]*(period|interval|slot|half.?hour)[^,]*|sp|hh", re.I)
 _COUNTER_NAME = re.compile(r"index|id|idx|no\.?|nr\.?|#|row|rownames|row[ _]?(id|number)|\.\.\.1", re.I)
 
 
 def read_file(
     source: Source, options: ReadOptions, grid: TimeGrid | None, max_cells: int, known: Sequence[str]
 ) -> Readings:
-    table = reshaped(open_table(source, options, max_cells), options, grid)
+    table = open_table(source, options, max_cells)
+    if shape := len(table.lines) and reshaped(table, options, grid):
+        table, id_columns, value_columns = shape.table, shape.id_columns, shape.value_columns
+    else:
+        id_columns, value_columns = long_columns(table, options)
     if not len(table.lines):
         raise InputError("The file must have rows of readings, but it has none.")
-    id_columns, value_columns = long_columns(table, options)
     long, shared = bool(id_columns), []
     if long:
         if inputs := ",".join(name for name in known if name in table.names):
             options = options.model_copy(update={"shared_columns": inputs})
         shared = table.chosen(options, "shared_columns")
         ids, names = series_of_rows(table, id_columns, options)
-    times = read_times(table, options, id_columns + value_columns + shared, long)
+    times = (
+        times_in(table, [0], options)
+        if shape
+        else read_times(table, options, id_columns + value_columns + shared, long)
+    )
+    date_order = times.order or (shape.date_order if shape else None)
+    if date_order and not options.insists_on("date_format"):
+        table.notes.append(f"Read dates as {'day' if date_order == DAY_FIRST else 'month'} first.")
     rest = table.others(times.columns + id_columns + shared)
     if long:
         numbers = read_numbers(table, _value_column(table, value_columns, rest, options) + shared, options, True)
@@ -51,7 +64,7 @@ def read_file(
     # A column that was left out of training must not turn up later as an unknown series.
     narrowed = not long and table.named and len(records.series) < len(rest)
     settled = {
-        "date_format": options.date_format or times.order,
+        "date_format": options.date_format or date_order,
         "decimal": numbers.decimal or options.decimal,
         "columns": options.columns or records.series * narrowed,
         "step_size": options.step_size or (times.step_count and times.step_count.step),
@@ -93,14 +106,20 @@ def _with_advice(error: RepeatedTimeError, table: Table, times: Times) -> InputE
     """Where most times repeat, the rows usually belong to different series or hours, and combining would ruin them."""
     keys = times.keys
     if keys is None or len(keys) != len(table.lines) or error.repeats < max(len(keys) // 4, 2):
+        if len(times.columns) > 1 and part_of(table, times.columns[1]) == "week":
+            advice = "Weeks are ISO weeks: the last days of December may be in week 1 of the next year."
+            return InputError(f"{error.problem} {advice} Correct the year or remove the row. {IN_ORDER}")
         return error if times.stamps else InputError(f"{error.problem} Remove one.")
     # A column with another value in most rows holds readings or serial numbers.
     among = [each for each in table.others(times.columns) if 2 * len(table.columns[each].unique()) <= len(keys)]
     telling = ",".join(map(table.name, telling_columns(table, keys, among)))
+    if times.stamps and _DAY_PART_NAME.fullmatch(telling):
+        advice = f"{quote(telling)} seems to number the parts of each day. Replace it with the time of day."
+        return InputError(f"{error.problem} {advice} {IN_ORDER} Then choose the series with `columns`.")
     column, option = (quote(telling), f"id_column={telling}") if telling else ("a column", "id_column")
     advice = f"If {column} names the series, give `{option}`. If a column has the hour, add it to `time_column`."
     if not times.stamps:
-        advice += " If the rows have no times, give `time_column=none`."
+        advice += f" {IN_ORDER}"
     elif not telling and len(set(np.unique(keys, return_counts=True)[1][1:-1])) > 2:
         # Events, such as single sales, come in changing numbers.
         advice += " If the rows are events, `aggregate` (mean, sum or last) combines them."
@@ -149,7 +168,8 @@ def _is_index(name: str, values: Floats) -> bool:
 
 def _value_column(table: Table, chosen: list[int], rest: list[int], options: ReadOptions) -> list[int]:
     if not chosen:
-        numeric = _wide(replace(table, notes=[], roles={"columns": []}), rest, options, keep_empty=False)[0].series
+        any_column = options.model_copy(update={"columns": ()})
+        numeric = _wide(table.without_notes(), rest, any_column, keep_empty=False)[0].series
         chosen = [column for column in rest if table.name(column) in numeric]
     if len(chosen) != 1:
         found = listing([table.name(column) for column in chosen])

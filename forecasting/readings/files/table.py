@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -24,6 +24,7 @@ MISSING_WORDS = frozenset(
 # Such a name is for nothing but the time, whereas `response_time` may be a series and `T` a temperature.
 ONLY_TIME = re.compile(
     r"t|(?i:date|time|date[ _]?time|time[ _]?(stamp|step|idx)|ds|ts|step|period|day|week|month|quarter|year|yr"
+    r"|fy|(fiscal|financial|calendar|water)[ _]?year|decimal[ _]?(date|year)"
     r"|datum|zeit|tag|woche|monat|quartal|jahr|fecha|semana|mes|año|jour|semaine|mois|année|p[eé]r[ií]od[eo])"
 )
 TIME_NAME = re.compile(
@@ -66,9 +67,15 @@ class Table:
     named: bool = True
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
-    roles: dict[str, list[int]] = field(default_factory=dict)
-    """In a reshaped table, the columns that take the place of those that an option names."""
     turned: bool = False
+    """Whether these rows are the file's columns."""
+
+    def renamed(self, column: int, name: str) -> "Table":
+        return replace(self, names=[*self.names[:column], name, *self.names[column + 1 :]])
+
+    def without_notes(self) -> "Table":
+        """For a trial reading, whose notes are not for the user."""
+        return replace(self, notes=[])
 
     def name(self, column: int) -> str:
         return self.names[column] or f"column_{column + 1}"
@@ -103,8 +110,8 @@ class Table:
     def chosen(self, options: ReadOptions, option: str) -> list[int]:
         """The columns that an option names. None, if it is unset or only suited the training file."""
         wanted = getattr(options, option)
-        if option in self.roles or not wanted:
-            return self.roles.get(option, [])
+        if not wanted:
+            return []
         if isinstance(wanted, str):
             wanted = [wanted] if wanted in self.names else wanted.split(",")
         return choose(wanted, self.all_names(), options, option)

@@ -14,11 +14,11 @@ _PART = re.compile(
     "|(?P<hour>hour|hr|hh|stunde|hora|heure)|(?P<minute>minute)|(?P<second>second)"
 )
 _WITH_YEAR = (["month", "day"], ["doy"], ["week"], ["month"], ["quarter"], ["day"], ["period"])
-# The letter that marks a part of the year, as in 2024-w5, by how many of that part a year has.
-YEAR_PARTS = {4: "q", 12: "m", 52: "w", 53: "w", 365: "d", 366: "d"}
+# The parts of a year, by how many of them it has.
+YEAR_PARTS = {4: "quarter", 12: "month", 52: "week", 53: "week", 365: "day", 366: "day"}
 
 
-def _part(table: Table, column: int) -> str | None:
+def part_of(table: Table, column: int) -> str | None:
     name = re.sub(r"[ _.-]", "", table.names[column].lower())
     # Except beside yyyy, mm is more likely rain than a month.
     match = _PART.fullmatch("month" if name == "mm" and table.names[column - 1].lower() == "yyyy" else name)
@@ -27,7 +27,7 @@ def _part(table: Table, column: int) -> str | None:
 
 def find_parts(table: Table, free: list[int]) -> list[int]:
     """The columns that give the finest time together with a year."""
-    places = {_part(table, column): column for column in reversed(free)}
+    places = {part_of(table, column): column for column in reversed(free)}
     for parts in _WITH_YEAR:
         if places.keys() >= {"year", *parts}:
             clock = ["hour", "minute", "second"] if parts[-1] in ("day", "doy") and "hour" in places else []
@@ -39,7 +39,7 @@ def joined(table: Table, columns: list[int]) -> pa.Array:
     """One text for each row, in a spelling that `read_dates` knows."""
     day, *clock = (pc.replace_substring_regex(table.text(column), r"^(\d+)\.0$", r"\1") for column in columns)
     if re.fullmatch(r"\d{4}", day[0].as_py()):
-        if (part := _part(table, columns[1])) in ("month", None) and len(clock) > 1:
+        if (part := part_of(table, columns[1])) in ("month", None) and len(clock) > 1:
             day = pc.binary_join_element_wise(day, clock.pop(0), clock.pop(0), "-")
         else:
             day = pc.binary_join_element_wise(day, _marked(clock.pop(0), part), "-")
@@ -54,6 +54,7 @@ def joined(table: Table, columns: list[int]) -> pa.Array:
 def _marked(cells: pa.Array, part: str | None) -> pa.Array:
     """Quarter 1, Q01 and a bare 1 all become q1. Under a name that does not tell the part, the largest number does."""
     largest = max((int(cell) for cell in cells.unique().to_pylist() if re.fullmatch(r"\d{1,3}", cell)), default=0)
-    mark = part[0] if part and part != "period" else YEAR_PARTS.get(largest, "period ")
+    part = part if part and part != "period" else YEAR_PARTS.get(largest)
+    mark = part[0] if part else "period "
     cells = pc.replace_substring_regex(pc.utf8_lower(cells), r"^([qwm])[a-z]*\W*0*(\d+)$", r"\1\2")
     return pc.replace_substring_regex(cells, r"^0*(\d+)$", mark + r"\1")

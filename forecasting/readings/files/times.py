@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forecasting.errors import InputError
-from forecasting.readings.files.dates import CLOCK, DATE_LIKE, DAY_FIRST, MONTH_NAME, TIME_ADVICE, read_dates
+from forecasting.readings.files.dates import CLOCK, DATE_LIKE, MONTH_NAME, TIME_ADVICE, read_dates
 from forecasting.readings.files.numbers import NUMBER_LIKE
 from forecasting.readings.files.table import ONLY_TIME, TIME_NAME, Table, Times
 from forecasting.readings.files.time_parts import find_parts, joined
@@ -25,10 +25,12 @@ _HOUR_NAME = re.compile(r"hour|hr|he|hour[ _]?(ending|beginning)|time", re.I)
 _NUMBER = re.compile(r"-?\d*\.?\d+")
 # Text that holds a year, a clock, a date in digits, a month's name in any language with a number, or a week's number.
 _TIME_LIKE = re.compile(
-    r"(.*\D)?((19|20)\d\d|\d\d?:\d\d|\d+[-/.]\d+[-/.]\d+)(\D.*)?|[^\W\d]{3,}\.?[-']\d\d|\d\d?\W{1,2}[^\W\d]{3,}\W*\d*"
+    r"(.*\D)?((19|20)\d\d|\d\d?:\d\d)(\D.*)?|(.*[^\w.])?(\d\d?[-/.]\d\d?[-/.]\d\d|\d\d[-/.]\d\d?[-/.]\d)([^\d.].*)?"
+    r"|[^\W\d]{3,}\.?[-']\d\d|\d\d?\W{1,2}[^\W\d]{3,}\W*\d*"
     rf"|{MONTH_NAME}\W*\d*|(day|week|wk|kw|w|month|q|fy)\W?\d.*",
     re.I,
 )
+_YEAR_NAME = re.compile(r"year|jahr|(?<![a-z])(yr|fy|date)(?![a-z])", re.I)
 _SPREADSHEET_EPOCH = -25_569 * DAY
 _EPOCH_UNITS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}
 
@@ -39,18 +41,16 @@ def read_times(table: Table, options: ReadOptions, taken: list[int], long: bool)
     if options.time_column == "none":
         return Times([])
     if columns := table.chosen(options, "time_column") or dated(table, free) or find_parts(table, free):
-        times = _read(table, columns, options)
+        times = times_in(table, columns, options)
     elif long and (named := [column for column in free if TIME_NAME.search(table.names[column])]):
-        times = _read(table, named[:1], options)
+        times = times_in(table, named[:1], options)
     else:
         times = _by_name(table, free, options)
-    days = times.stamps and not table.roles and not (times.stamps.wall % DAY).any() and times.stamps
+    days = times.stamps and not (times.stamps.wall % DAY).any() and times.stamps
     if days and (clock := _clock_beside(table, times.columns, days.wall, free)):
-        times = _read(table, times.columns + clock, options)
-    if len(times.columns) > 1 and not table.roles:
+        times = times_in(table, times.columns + clock, options)
+    if len(times.columns) > 1:
         table.notes.append(f"Took the times from {listing([table.name(each) for each in times.columns])}.")
-    if times.order and not options.insists_on("date_format"):
-        table.notes.append(f"Read dates as {'day' if times.order == DAY_FIRST else 'month'} first.")
     return times
 
 
@@ -74,14 +74,19 @@ def dated(table: Table, free: list[int]) -> list[int]:
 def _by_name(table: Table, free: list[int], options: ReadOptions) -> Times:
     """No column looks like dates, but one may hold them as numbers or in an unusual spelling."""
     named = [column for column in free if TIME_NAME.search(table.names[column])]
+    years = [
+        column for column in free[:20] if _counts_years(table, column) and table.names[column] not in options.columns
+    ]
     for column in dict.fromkeys(named + free[:1]):
         if options.insists_on("date_format"):
-            return _read(table, [column], options)
+            return times_in(table, [column], options)
         if options.date_format:
             with suppress(InputError):
-                return _read(table, [column], options, as_text=True)
+                return times_in(table, [column], options, as_text=True)
         if times := _from_numbers(table, column, certain=False):
             return times
+    if years:
+        return times_in(table, years[:1], options)
     # In file order the rows might run backwards, so what seems to be a time is read as one, or refused by name.
     for column in dict.fromkeys(named + free[:20]):
         name, cells = table.names[column], table.columns[column]
@@ -89,8 +94,18 @@ def _by_name(table: Table, free: list[int], options: ReadOptions) -> Times:
         looks = re.compile(r".*\d.*") if column in named else _TIME_LIKE
         text = table.mostly(column, looks) and not table.mostly(column, NUMBER_LIKE)
         if name not in options.columns and (by_name or (text and len(cells.unique()) > 1)):
-            return _read(table, [column], options)
+            return times_in(table, [column], options)
     return Times([])
+
+
+def _counts_years(table: Table, column: int) -> bool:
+    """Whether a column such as `harvest_year` rises or falls through the years, and so is no series."""
+    if not _YEAR_NAME.search(table.names[column]) or len(table.lines) < 5:
+        return False
+    numbers = _numbers(table, column)
+    return (
+        numbers is not None and 1800 <= numbers.min() < numbers.max() <= 2200 and np.ptp(np.sign(np.diff(numbers))) == 0
+    )
 
 
 def _clock_beside(table: Table, dates: list[int], wall: Ints, free: list[int]) -> list[int]:
@@ -104,7 +119,7 @@ def _clock_beside(table: Table, dates: list[int], wall: Ints, free: list[int]) -
     return []
 
 
-def _read(table: Table, columns: list[int], options: ReadOptions, as_text: bool = False) -> Times:
+def times_in(table: Table, columns: list[int], options: ReadOptions, as_text: bool = False) -> Times:
     for column in columns:
         table.require_times(column)
     where = partial(table.where, column=columns[0])
@@ -122,17 +137,35 @@ def _read(table: Table, columns: list[int], options: ReadOptions, as_text: bool 
         as_text = as_text or options.insists_on("date_format")
         if not as_text and (numeric := _from_numbers(table, columns[0], certain=True)):
             return numeric
-    stamps, order = read_dates(joined(table, columns) if columns[1:] else table.text(columns[0]), where, options)
+    text = joined(table, columns) if columns[1:] else table.text(columns[0])
+    if _are_split_years(text) and not options.insists_on("date_format"):
+        table.notes.append(f"Read years such as {quote(text[0].as_py())} as the year in which they start.")
+        text = pc.utf8_slice_codeunits(text, 0, 4)
+    stamps, order = read_dates(text, where, options, [table.columns[column] for column in columns])
     return Times(columns, stamps, order=order)
+
+
+def _are_split_years(text: pa.Array) -> bool:
+    """2000-01, 2001-02 and so on are financial years, and not months that lie 13 apart."""
+
+    def is_split(cell: str) -> bool:
+        years = re.fullmatch(r"(\d{4})[-/](?:\d\d)?(\d\d)", cell)
+        return years is not None and (int(years[1]) + 1) % 100 == int(years[2])
+
+    return is_split(text[0].as_py()) and len(text.unique()) > 1 and all(map(is_split, text.unique().to_pylist()))
+
+
+def _numbers(table: Table, column: int) -> Floats | None:
+    try:
+        numbers: Floats = table.text(column).drop_null().cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+    return numbers if len(numbers) and (np.abs(numbers) < 2**62).all() else None
 
 
 def _from_numbers(table: Table, column: int, certain: bool) -> Times | None:
     """Numbers could be readings, so the column's name has to agree, unless it is `certain` to hold times."""
-    try:
-        numbers = table.text(column).drop_null().cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid:
-        return None
-    if not len(numbers) or not (np.abs(numbers) < 2**62).all():
+    if (numbers := _numbers(table, column)) is None:
         return None
     name, where = table.names[column], partial(table.where, column=column)
     only_time = certain or bool(ONLY_TIME.fullmatch(name))
@@ -160,7 +193,7 @@ def _from_numbers(table: Table, column: int, certain: bool) -> Times | None:
     else:
         return None
     table.require_times(column)
-    table.notes += [] if table.roles else [f"Read the numbers in {quote(table.name(column))} as {meaning}."]
+    table.notes += [] if table.turned else [f"Read the numbers in {quote(table.name(column))} as {meaning}."]
     return times
 
 
@@ -188,7 +221,10 @@ def _counted(column: int, numbers: Floats, certain: bool) -> Times | None:
     if not len(gaps):
         return Times([column], steps=np.zeros(len(numbers), np.int64)) if certain else None
     step = float(np.quantile(gaps, 0.5, method="lower"))
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        if np.ptp(gaps) > 1e-6 * step and (distinct % 1).any():
+            # A twelfth of a year, written to four places, is a little off in each gap but not over all of them.
+            step = float(gaps.sum() / (gaps / step).round().sum())
         steps = (numbers - distinct[0]) / step
         even = steps.max() < 2**52 and np.abs(steps - steps.round()).max() <= 0.1
     # A count does not leap as 240131 to 240201 does, or go back over the same values as a day of the week does.
