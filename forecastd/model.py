@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 import pandas as pd
 
 from forecastd.imports import check_not_hidden
-from forecastd.sources import ReadKeywords, Source, as_levels, read
+from forecastd.sources import ReadKeywords, Source, query_of
 from forecastd.tables import forecast_table
 from forecasting.forecaster import Forecaster
-from forecasting.query import Query, make_query, split_future
-from forecasting.readings import Readings
 from forecasting.runtimes import choose_device
 from model_store.store import Store
 from model_store.version import Version
@@ -93,7 +91,7 @@ class Model:
             The columns `unique_id`, `ds` and `forecast`, then one such as `q0.1` for each quantile.
             `attrs["notes"]` lists what was repaired or looked wrong in the readings.
         """
-        past, query = self.ask(readings, horizon, quantiles, reading)
+        past, query = query_of(self.spec, readings, horizon, quantiles, reading)
         [forecast] = self.forecaster.forecast([query])
         table = forecast_table(readings, past, forecast.series, forecast.points, forecast.quantiles, forecast.notes)
         table.attrs["version"] = self.version
@@ -121,7 +119,7 @@ class Model:
         Returns:
             The columns of `predict`, with `cutoff`, the last row that the forecast read, and `y`, the reading.
         """
-        return self.evaluation(readings, every, split, against, reading).forecasts(quantiles)
+        return self._evaluation(readings, every, split, against, reading).forecasts(quantiles)
 
     def evaluate(
         self,
@@ -138,17 +136,10 @@ class Model:
         Returns:
             A row for each method, or with `by_series` for each method and series, and a column for each score.
         """
-        evaluation = self.evaluation(readings, every, split, against, reading)
+        evaluation = self._evaluation(readings, every, split, against, reading)
         return evaluation.series_table() if by_series else evaluation.table()
 
-    def ask(
-        self, source: Source, horizon: int | None, quantiles: Sequence[float], reading: ReadKeywords
-    ) -> tuple[Readings, Query]:
-        """The first half of `predict`, for the command line: the readings so far, and what to ask the forecaster."""
-        past, future = split_future(self.spec, read(source, reading, self.spec), horizon)
-        return past, make_query(self.spec, past, future, horizon, as_levels(quantiles))
-
-    def evaluation(
+    def _evaluation(
         self,
         source: Source,
         every: int,
@@ -156,7 +147,6 @@ class Model:
         others: Sequence["Model"],
         reading: ReadKeywords,
     ) -> "Evaluation":
-        """What `backtest`, `evaluate` and the command line take their tables from."""
         check_not_hidden("training")
         from forecastd.evaluation import Evaluation
 

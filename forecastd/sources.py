@@ -8,6 +8,7 @@ from typing import Any, Literal, TypedDict
 import pandas as pd
 
 from forecasting.errors import InputError
+from forecasting.query import Query, make_query, split_future
 from forecasting.readings import Readings, ReadOptions, read_readings
 from forecasting.spec import Spec
 from forecasting.validation import validated
@@ -73,3 +74,11 @@ def as_levels(quantiles: Any) -> list[float]:
         return list(dict.fromkeys(map(float, as_names(quantiles))))
     except ValueError:
         raise InputError(f"`quantiles` must be numbers, such as [0.1, 0.9]; found {quantiles!r:.60}") from None
+
+
+def query_of(
+    spec: Spec, source: Source, horizon: int | None, quantiles: Sequence[float], keywords: Mapping[str, Any]
+) -> tuple[Readings, Query]:
+    """The readings without any coming rows, and what to ask the model about them."""
+    past, future = split_future(spec, read(source, keywords, spec), horizon)
+    return past, make_query(spec, past, future, horizon, as_levels(quantiles))

@@ -10,6 +10,7 @@ import numpy as np
 from forecasting.arrays import Clock, Units
 from forecasting.errors import InputError
 from forecasting.models.intervals import check_levels
+from forecasting.models.wild import looks_like_a_code
 from forecasting.readings import Readings, Timeline
 from forecasting.spec import Spec
 
@@ -174,5 +175,12 @@ def _known_series(spec: Spec, window: Units, future: Future, horizon: int) -> Un
         coming = np.array(future[name][:horizon], float)
         if (count := np.isfinite(coming).sum()) < horizon:
             raise InputError(f"`future` must have the next {horizon} values of {name!r}; found {count}")
+        if spec.habits:
+            [place] = spec.columns((name,))
+            lowest, highest = spec.habits.lowest[place], spec.habits.highest[place]
+            if len(codes := coming[looks_like_a_code(coming) & (np.abs(coming) > 2 * max(-lowest, highest))]):
+                raise InputError(
+                    f"the coming values of {name!r} hold {codes[0]:g}, which looks like a code for missing"
+                )
         columns[spec.window : spec.window + horizon, column] = coming
     return columns

@@ -30,8 +30,10 @@ class Habits(Frozen):
     highest: tuple[float, ...] = Field(description="the same as `lowest` for a series that hardly ever moved")
     lowest_level: tuple[float, ...] = Field(description="of its mean over the later half of a window")
     highest_level: tuple[float, ...]
+    lowest_pair: tuple[float, ...] = Field(description="of its mean over two cycles")
+    highest_pair: tuple[float, ...]
     largest_jump: tuple[float, ...] = Field(description="from its mean in one cycle to that in the next")
-    rests: tuple[bool, ...] = Field(description="whether it often stays at one value for a whole cycle")
+    often_flat: tuple[bool, ...] = Field(description="whether it often stays at one value for a whole cycle")
 
 
 class Holidays(Frozen):

@@ -28,14 +28,14 @@ LIBRARIES = ("forecastd", "torch", "torchdiffeq", "torchcde", "onnx", "onnxrunti
 
 class Packed(NamedTuple):
     version: Version
-    standing: dict[str, Scorer]
+    test_scores: dict[str, Scorer]
     """How the last model that had not seen the test rows did on them, as `model`, and how the baselines did."""
 
 
 def pack(
     plan: Plan, fitted: Fitted, record: FitRecord, options: TrainOptions, device: Device, report: Callable[[str], None]
 ) -> Packed:
-    spec, readings, split = plan
+    spec, readings, split, _ = plan
     report("Exporting to ONNX and checking it against torch")
     onnx = export_checked(fitted.network.cpu(), fitted.windows, split.validation)
     weights = {"network": weights_of(fitted.network), "ridge": {"map": fitted.ridge.map}}
@@ -74,7 +74,7 @@ def pack_refit(first: Version, plan: Plan, checked: Fitted, whole: Fitted, seed:
     spec, readings, test = whole.windows.spec, plan.readings, plan.split.test
     model = ScaledModel(spec, TorchRuntime(checked.network, device))
     backtest = Backtest([spec], readings, test)
-    standing = {"model": backtest.score(model, ())} | backtest.score_baselines(spec, checked.ridge.map)
+    test_scores = {"model": backtest.score(model, ())} | backtest.score_baselines(spec, checked.ridge.map)
     weights = {BACKTESTED + name: group for name, group in first.weights.items() if name != "history"}
     weights["intervals"] = calibrate(model, checked.windows, checked.split, seed)
     onnx = export_checked(whole.network.cpu(), whole.windows, test)
@@ -87,7 +87,7 @@ def pack_refit(first: Version, plan: Plan, checked: Fitted, whole: Fitted, seed:
         "blend": whole.blend,
         "backtested": Backtested(spec=before.spec, trained_until=before.trained_until, blend=before.blend),
     }
-    return Packed(Version(before.model_copy(update=changes), onnx, weights, first.onnx), standing)
+    return Packed(Version(before.model_copy(update=changes), onnx, weights, first.onnx), test_scores)
 
 
 def fit_record(

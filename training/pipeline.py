@@ -83,7 +83,7 @@ def _publish(
     version = replace(packed.version, manifest=store.publish(options.name, packed.version))
     # A later version has the default to beat. A first one has only the baselines.
     guarded = is_first and options.promote == "if-better" and not ARCHITECTURES[options.model].is_rule
-    if not guarded or not (winner := clear_winner(packed.standing, plan.spec.targets, len(plan.split.test))):
+    if not guarded or not (winner := clear_winner(packed.test_scores, plan.spec.targets, len(plan.split.test))):
         return Published(version, consider(store, version, plan.readings, options.promote))
 
     baseline, scores = winner
@@ -110,7 +110,7 @@ def _current_default(store: Store, name: str) -> Spec | None:
 
 
 def _announce(plan: Plan, report: Report) -> None:
-    spec, readings, split = plan
+    spec, readings, split, _ = plan
     for note in readings.notes:
         report(f"Note: {note}")
     report(

@@ -134,8 +134,18 @@ def _shifts(later, deviation):
     yield "6, 18 and 48 hours after that move: the other series' MAE over theirs", _times(others)
 
 
+def shift_in_training(train):
+    table = simulated(3300, 6, "h")
+    table.iloc[2952:, 0] += 20 * table.iloc[:, 0].std()
+    later = Later(train(table[:3000]), table, 3000)
+    naive = np.abs(later.windows[:, -24:] - later.truth)[..., 0].mean()
+    line = "that move two days before the training file ends: MAE over seasonal naive's (simulated)"
+    yield line, _times([later.scores(columns=0)[0] / naive])
+
+
 def short_histories(train):
-    for name, table in (("simulated", simulated(1000, 12, "D")), ("Chicago", real("chicago_l_daily.parquet", 1600))):
+    tables = {"simulated": simulated(1000, 12, "D"), "Chicago": real("chicago_l_daily.parquet", 1600)}
+    for name, table in tables.items():
         start = len(table) - 270
         later = Later(train(table[:start]), table, start)
         error, coverage, clean, whole, _ = later.each_series(lambda window, _: window[:, :-21].fill(np.nan))
@@ -164,4 +174,4 @@ def _times(shares):
     return ", ".join(f"{share:.2f}" for share in shares)
 
 
-SITUATIONS = (growth, wild_cell_in_training, hourly_faults, short_histories, dormant_series)
+SITUATIONS = (growth, wild_cell_in_training, hourly_faults, shift_in_training, short_histories, dormant_series)

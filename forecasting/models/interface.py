@@ -24,9 +24,11 @@ class Finding(NamedTuple):
 
     sample: int
     column: int
-    kind: Literal["wild", "shift", "stuck", "stale"]
+    kind: Literal["wild", "shift", "stuck", "leap", "stale"]
     row: int
-    """The wild reading; the last at another level; the first of the same value; the last reading, or -1 if none."""
+    """In that order: the wild reading, the last at another level, the first of the same value, and for the rest
+    the last reading, or -1 if there is none.
+    """
 
 
 class Prediction(NamedTuple):

@@ -30,11 +30,11 @@ class ScaledModel:
 
     def predict(self, batch: Batch, levels: Sequence[float] = ()) -> Prediction:
         inputs = self.screen(batch.windows)
+        batch = without_wild(batch, inputs.findings, self.spec)
         scaled_points = self.runtime.forecast(inputs.windows, known_features(self.spec, batch))
         if not np.isfinite(scaled_points).all():
             raise InputError("the readings are too far from those of training to give a finite forecast")
-        readings = _without_wild(batch.windows, inputs.findings)
-        points = self._bounds.apply(scaled_points * inputs.unit + inputs.centre, readings)
+        points = self._bounds.apply(scaled_points * inputs.unit + inputs.centre, batch.windows)
         findings = list(inputs.findings)
         if inputs.filled is not None and inputs.estimated is not None:
             points.transpose(0, 2, 1)[inputs.filled == self.spec.window] = np.nan
@@ -43,34 +43,40 @@ class ScaledModel:
         if levels:
             offsets = intervals.offsets(self._interval_weights, inputs, inputs.scaled(points), self.spec.season, levels)
             quantiles = offsets * inputs.unit + points
-            for sample, column, kind, _ in inputs.findings:
-                if kind == "stuck":
-                    way_back = self.spec.scaling.mean[column] - points[sample, 0, column]
-                    quantiles[:, sample, :, column] += _reaching(way_back, levels)[:, None]
-            self._bounds.apply(quantiles, readings)
+            for sample, column, kind, row in inputs.findings:
+                if kind in ("stuck", "leap"):
+                    ends = batch.windows[sample][row, column], self.spec.scaling.mean[column]
+                    _stretch(quantiles[:, sample, :, column], points[sample, :, column], ends, levels)
+            self._bounds.apply(quantiles, batch.windows)
         return Prediction(points, quantiles, inputs.filled, findings)
 
     def relations(self, batch: Batch) -> Units:
-        links = self.runtime.links(self.screen(batch.windows).windows, known_features(self.spec, batch))
+        inputs = self.screen(batch.windows)
+        batch = without_wild(batch, inputs.findings, self.spec)
+        links = self.runtime.links(inputs.windows, known_features(self.spec, batch))
         if not links:
             raise InputError(f"an explanation needs a graph or attention; this {self.spec.architecture} has neither")
         return series_relations(links, self._mixes, np.asarray(~np.isnan(batch.windows[0]).all(0)))
 
 
-def _without_wild(windows: Units | Sequence[Units], findings: Sequence[Finding]) -> Units | Sequence[Units]:
-    """So that a code such as -999 does not allow negative forecasts."""
-    if not findings:
-        return windows
-    readings = np.array(windows)
-    for sample, column, kind, row in findings:
-        if kind == "wild":
-            readings[sample, row, column] = np.nan
-    return readings
+def without_wild(batch: Batch, findings: Sequence[Finding], spec: Spec) -> Batch:
+    """So that a code such as -999 neither allows negative forecasts nor stays among the known inputs."""
+    if not (wild := [finding for finding in findings if finding.kind == "wild"]):
+        return batch
+    windows, known = np.array(batch.windows), None if batch.known is None else batch.known.copy()
+    for sample, column, _, row in wild:
+        windows[sample, row, column] = np.nan
+    if known is not None:
+        known[:, : spec.window] = windows[..., spec.columns(spec.known)]
+    return Batch(windows, known, batch.clock)
 
 
-def _reaching(way_back: float, levels: Sequence[float]) -> Units:
-    """Nothing says when a stuck series will move again, so one end of its 80% interval is put at its usual level."""
-    return way_back * (np.sign(way_back) * (np.array(levels) - 0.5) / 0.4).clip(0)
+def _stretch(quantiles: Units, points: Units, ends: tuple[float, float], levels: Sequence[float]) -> None:
+    """Nothing says whether a series will stay where it is or go back, so its 80% interval is made to hold both."""
+    reach = (np.array(levels)[:, None] - 0.5) / 0.4
+    upper = np.fmax(quantiles, points + reach * (np.nanmax(ends) - points).clip(0))
+    lower = np.fmin(quantiles, points + reach * (points - np.nanmin(ends)).clip(0))
+    quantiles[:] = np.where(reach > 0, upper, np.where(reach < 0, lower, quantiles))
 
 
 def _stale(estimated: Mask) -> list[Finding]:

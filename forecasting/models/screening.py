@@ -12,13 +12,16 @@ from forecasting.architectures import ARCHITECTURES
 from forecasting.arrays import Indices, Mask, Scaled, Units
 from forecasting.models.gaps import fill_gaps
 from forecasting.models.interface import Finding
+from forecasting.models.intervals import is_still
 from forecasting.models.scaler import Inputs, Scaler
-from forecasting.models.shifts import Shifts, level_rows
+from forecasting.models.shifts import Limits, Shifts, level_rows
 from forecasting.models.wild import WildReadings
 from forecasting.spec import Habits, Spec
 
 # A series that is outside its range and swings by more than this many deviations is scaled by its window.
 WIDEST_DEVIATION = 4
+# Its last reading has leapt if it lies this many of its deviations in training, and of its window's, from the median.
+LEAP, LEAP_IN_WINDOW = 10, 2.5
 
 
 class Screening:
@@ -26,7 +29,8 @@ class Screening:
         self._scaler = Scaler(spec)
         self._wild = self._changes = self._cycle = None
         if (habits := spec.habits) is not None:
-            self._wild = WildReadings(*self._scaler.by_training(np.array([[habits.lowest, habits.highest]]))[0])
+            lowest, highest = self._scaler.by_training(np.array([[habits.lowest, habits.highest]]))[0]
+            self._wild = WildReadings(lowest, highest, np.array(habits.often_flat))
             if not ARCHITECTURES[spec.architecture].is_rule:
                 self._changes, self._cycle = _Changes(spec, habits, self._scaler), spec.short_cycle
 
@@ -48,11 +52,13 @@ class _Changes:
     def __init__(self, spec: Spec, habits: Habits, scaler: Scaler) -> None:
         self._cycle = spec.short_cycle
         deviation = np.array(spec.scaling.deviation)
-        # A series that each window scales for itself is at no particular level.
-        judged = deviation > 0
+        # A series that each window scales for itself is at no particular level, and a known input is as it is planned.
+        self._by_window, self._planned = deviation == 0, np.isin(spec.series, spec.known)
+        judged = ~self._by_window & ~self._planned
         jumps = np.divide(habits.largest_jump, deviation, out=np.full(len(deviation), np.inf), where=judged)
-        self._shifts = Shifts(spec, jumps, np.array(habits.rests) | ~judged)
-        lowest, highest = scaler.by_training(np.array([[habits.lowest_level, habits.highest_level]]))[0]
+        levels = habits.lowest_level, habits.highest_level, habits.lowest_pair, habits.highest_pair
+        lowest, highest, lowest_pair, highest_pair = scaler.by_training(np.array(levels)[:, None])[:, 0]
+        self._shifts = Shifts(spec, Limits(jumps, lowest_pair, highest_pair, np.array(habits.often_flat) | ~judged))
         self._lowest, self._highest = np.where(judged, lowest, -np.inf), np.where(judged, highest, np.inf)
         recent = np.arange(spec.window) >= spec.window - level_rows(spec)
         self._level_weights = (recent / recent.sum()).astype(np.float32)
@@ -66,13 +72,14 @@ class _Changes:
         if not shifts and unfamiliar is None and np.abs(excess).max() <= 1:
             return inputs
 
-        # A model leads a steady series back to its old mean. Small excesses mostly do pass, so unless a jump
-        # was seen, nothing counts up to one deviation of the series, and all of it from two.
-        counted = (np.abs(excess) - 1).clip(0, 1)
-        for finding, _ in shifts:
-            counted[finding.sample, finding.column] = 1
-        moved, size = (excess * counted)[:, None], np.ones_like(excess)[:, None]
+        # A model leads a steady series back to its old mean. Small excesses mostly do pass, so nothing counts up
+        # to one deviation of the series, and all of it from two. After a jump, the new level is the mean.
+        moved, size = (excess * (np.abs(excess) - 1).clip(0, 1))[:, None], np.ones_like(excess)[:, None]
+        for (sample, column, *_), _ in shifts:
+            moved[sample, 0, column] = levels[sample, column]
+        findings = [*inputs.findings, *(finding for finding, _ in shifts)]
         if unfamiliar is not None:
+            findings += self._leaps(scaled, unfamiliar & ~self._planned)
             samples, columns = unfamiliar.nonzero()
             deviations = scaled[samples, :, columns].std(1)
             size[samples, 0, columns] = np.where(deviations > WIDEST_DEVIATION, deviations, 1)
@@ -83,8 +90,16 @@ class _Changes:
             if kind == "stuck":
                 scaled[sample, :, column] = unit[sample, 0, column] = 0
                 centre[sample, 0, column] = windows[sample][row, column]
-        findings = [*inputs.findings, *(finding for finding, _ in shifts)]
         return Inputs(scaled, estimated, centre, unit, inputs.filled, findings, size[:, 0] > 1)
+
+    def _leaps(self, scaled: Scaled, unfamiliar: Mask) -> list[Finding]:
+        """Series whose newest readings are far from the rest, too many to be wild and too few to be a shift."""
+        samples, columns = unfamiliar.nonzero()
+        values = scaled[samples, :, columns]
+        distance = np.abs(values[:, -1] - np.median(values, axis=1))
+        far = np.where(self._by_window[columns], is_still(values[..., None])[:, 0], distance > LEAP)
+        leapt = np.argwhere(unfamiliar)[far & (distance > LEAP_IN_WINDOW * values.std(1))]
+        return [Finding(sample, column, "leap", values.shape[1] - 1) for sample, column in leapt.tolist()]
 
     def _set_aside(self, scaled: Scaled, missing: Mask | None, shifts: list[tuple[Finding, Indices]]) -> Mask:
         estimated = np.zeros(scaled.shape, bool) if missing is None else missing

@@ -1,6 +1,7 @@
 """Find series that have jumped to another level or stopped moving, so that their earlier readings would mislead."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +11,11 @@ from forecasting.spec import Spec
 
 SHORTEST_BLOCK = 7
 # The quick look measures jumps at three or more places in each block, and so sees at least this share of one.
-PLACES, SHARE_SEEN = 3, 0.8
+LOOKS_PER_BLOCK, SHARE_SEEN = 3, 0.8
 # A block whose mean is this near to that of its first rows may be flat.
 FLAT = 1e-5
+# A jump to a level that training never showed for two blocks counts from this share of the usual limit.
+SHARE_TO_NEW_LEVEL = 1 / 4
 NO_ROWS: Indices = np.empty(0, np.intp)
 
 
@@ -27,46 +30,78 @@ def level_rows(spec: Spec) -> int:
     return min(spec.season * math.ceil(spec.window / 2 / spec.season), spec.window)
 
 
+class Limits(NamedTuple):
+    """What is normal for each series, on the scale of its windows. The names are those of Habits."""
+
+    largest_jump: Units
+    lowest_pair: Units
+    highest_pair: Units
+    often_flat: Mask
+
+
+def level_offsets(values: Scaled | Units, block: int, largest_jump: float) -> Units:
+    """For each row of one series, what would bring it to the level of the newest rows. Gaps count as no change."""
+    changes = np.nan_to_num(values[block:] - values[:-block])
+    jumps = np.abs(np.convolve(changes, np.full(block, 1 / block), "valid"))
+    # A series that has grown far beyond its size in training makes larger jumps by chance.
+    noise = np.median(np.abs(np.diff(changes)))
+    largest_jump = max(largest_jump, jumps.max() / 4, noise)
+    offsets = np.zeros(len(values))
+    while jumps[place := int(jumps.argmax())] > largest_jump:
+        jumps[max(place - block + 1, 0) : place + block] = 0
+        after = changes[place : place + block]
+        # A short peak moves a block's mean, but not its median.
+        if abs(step := np.median(after)) > largest_jump / 2:
+            jumped = after / step > 0.5
+            # Less than a block may be left of the old level, and then the changes end where it does.
+            cut = block - jumped[::-1].argmax() if place == 0 and jumped[0] else place + block + jumped.argmax()
+            offsets[:cut] += step
+        elif place == 0 and abs(step := after[0]) > largest_jump:
+            offsets[: (after / step > 0.5).argmin()] += step
+    return np.where(np.abs(offsets) > largest_jump / 2, offsets, 0)
+
+
 class Shifts:
-    def __init__(self, spec: Spec, largest_jump: Units, rests: Mask) -> None:
-        """`largest_jump` is on the scale of the windows that `find` is given."""
-        self._largest_jump, self._rests = largest_jump, rests
+    def __init__(self, spec: Spec, limits: Limits) -> None:
+        self._limits = limits
         self._block = block = block_rows(spec)
         # The quick look works on the means of pieces of blocks, counted back from the newest row.
-        piece = max(rows for rows in range(1, block // PLACES + 1) if block % rows == 0)
+        piece = max(rows for rows in range(1, block // LOOKS_PER_BLOCK + 1) if block % rows == 0)
         self._piece_mean, pieces, span = np.full(piece, 1 / piece, np.float32), spec.window // piece, block // piece
         self._first_row, places = spec.window % piece, np.arange(pieces)
 
         def mean_from(start: int) -> Units:
             return ((places >= start) & (places < start + span)) / span
 
-        cuts = [*range(pieces - span, span, -(span // PLACES)), span] if pieces >= 2 * span else []
+        cuts = [*range(pieces - span, span, -(span // LOOKS_PER_BLOCK)), span] if pieces >= 2 * span else []
         jumps = [mean_from(cut) - mean_from(cut - span) for cut in cuts]
         flats = [mean_from(start) - (places == start) for start in range(pieces - span, -1, -span)]
+        newest_pair = (mean_from(pieces - span) + mean_from(pieces - 2 * span)) / 2
         # One product with this matrix rules out nearly every series.
-        self._measures, self._jumps = np.array([*jumps, *flats], np.float32), len(jumps)
-        self._jump_limit, self._flat_limit = SHARE_SEEN * largest_jump, np.where(rests, 0, FLAT)
+        self._measures, self._jumps = np.array([*jumps, *flats, newest_pair], np.float32), len(jumps)
+        self._flat_limit = np.where(limits.often_flat, 0, FLAT)
 
     def find(self, windows: Scaled, missing: Mask | None) -> list[tuple[Finding, Indices]]:
         """In filled windows. Each finding comes with the rows that belong to another level than the newest rows."""
         if not self._jumps:
             return []
         pieces = windows[:, self._first_row :].reshape(len(windows), -1, len(self._piece_mean), windows.shape[2])
-        sizes = np.abs(self._measures @ (self._piece_mean @ pieces))
-        jumped, flat = (
-            sizes[:, : self._jumps].max(1) > self._jump_limit,
-            sizes[:, self._jumps :].min(1) < self._flat_limit,
-        )
+        measured, limits = self._measures @ (self._piece_mean @ pieces), self._limits
+        sizes, pair = np.abs(measured), measured[:, -1]
+        new_level = (pair < limits.lowest_pair) | (pair > limits.highest_pair)
+        largest = np.where(new_level, SHARE_TO_NEW_LEVEL * limits.largest_jump, limits.largest_jump)
+        jumped = sizes[:, : self._jumps].max(1) > SHARE_SEEN * largest
+        flat = sizes[:, self._jumps : -1].min(1) < self._flat_limit
         found = []
         for sample, column in np.argwhere(jumped | flat).tolist():
             values = windows[sample, :, column]
             present = np.arange(len(values)) if missing is None else np.flatnonzero(~missing[sample, :, column])
-            stuck, aside = (NO_ROWS, NO_ROWS) if self._rests[column] else self._flat_runs(values, present)
+            stuck, aside = (NO_ROWS, NO_ROWS) if limits.often_flat[column] else self._flat_runs(values, present)
             if len(stuck):
                 found.append((Finding(sample, column, "stuck", int(stuck[0])), NO_ROWS))
                 continue
             if not len(aside) and jumped[sample, column]:
-                aside = present[self._at_other_levels(values, self._largest_jump[column])[present]]
+                aside = present[level_offsets(values, self._block, largest[sample, column])[present] != 0]
             if 0 < len(aside) < len(present):
                 found.append((Finding(sample, column, "shift", int(aside[-1])), aside))
         return found
@@ -76,16 +111,3 @@ class Shifts:
         run = np.cumsum(np.diff(values[present], prepend=np.nan) != 0)
         length, ongoing = np.bincount(run)[run], run == run[-1:]
         return present[ongoing & (length >= 2 * self._block)], present[~ongoing & (length >= self._block)]
-
-    def _at_other_levels(self, values: Scaled, largest_jump: float) -> Mask:
-        block = self._block
-        changes = values[block:] - values[:-block]
-        jumps = np.abs(np.convolve(changes, np.full(block, 1 / block), "valid"))
-        offset = np.zeros(len(values))
-        while jumps[place := int(jumps.argmax())] > largest_jump:
-            jumps[max(place - block + 1, 0) : place + block] = 0
-            after = changes[place : place + block]
-            # A short peak moves a block's mean, but not its median.
-            if abs(step := np.median(after)) > largest_jump / 2:
-                offset[: place + block + int((after / step > 0.5).argmax())] += step
-        return np.abs(offset) > largest_jump / 2

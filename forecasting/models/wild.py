@@ -10,9 +10,10 @@ from forecasting.models.interface import Finding
 # How far outside its series' range in training a reading must lie, in multiples of that range: if it looks like
 # a code, and if it does not.
 NEAR, FAR = 0.25, 2
-# It must also be this many times further from the window's median than all but a few of the window's readings.
-# So when more than those few lie far out, they are taken for a real change.
-ALONE, FEW = 3, 3
+FAR_IF_OFTEN_FLAT = 20
+# It must also be this many times further from the window's median than all but a spike's worth of the other readings.
+# So a longer run of far readings is taken for a real change, and so are spikes in more than this share of the rows.
+STANDS_OUT, LONGEST_SPIKE, MOST_SPIKES = 3, 3, 0.1
 
 _NINES = [10**digits - 1 for digits in range(3, 11)]
 _DECIMAL_NINES = [999.9, 999.99, 9999.9, 9999.99, 99999.9]
@@ -29,8 +30,9 @@ def looks_like_a_code(values: Units) -> Mask:
 
 
 class WildReadings:
-    def __init__(self, lowest: Units, highest: Units) -> None:
+    def __init__(self, lowest: Units, highest: Units, often_flat: Mask) -> None:
         """The range of each series in training, on the scale that `remove` is given."""
+        self._often_flat = often_flat
         self._middle, self._range = (lowest + highest) / 2, highest - lowest
         self._below, self._above = lowest - NEAR * self._range, highest + NEAR * self._range
         self._within_all = self._below.max(), self._above.min()
@@ -52,11 +54,22 @@ class WildReadings:
         # A series that hardly ever moved has no range to judge by, and may just have woken.
         far = (outside > FAR * extent) & (extent > 0)
 
-        others = np.sort(np.where(codes, np.nan, values), axis=1)
+        spikes = far & ~_in_long_runs(far)
+        # For a series that is often flat, such as rare sales, spikes are all that there is, up to a point.
+        spikes &= ~self._often_flat[columns, None] | (outside > FAR_IF_OFTEN_FLAT * extent)
+        spikes &= spikes.mean(1, keepdims=True) <= MOST_SPIKES
+        others = np.sort(np.where(codes | spikes, np.nan, values), axis=1)
         median = np.take_along_axis(others, (~np.isnan(others)).sum(1, keepdims=True) // 2, axis=1)
-        usual = np.sort(np.fmax(np.abs(others - median), 0), axis=1)[:, -FEW - 1 :][:, :1]
-        among_others = np.abs(values - median) <= np.maximum(ALONE * usual, extent / 2)
+        usual = np.sort(np.fmax(np.abs(others - median), 0), axis=1)[:, -LONGEST_SPIKE - 1 :][:, :1]
+        among_others = np.abs(values - median) <= np.maximum(STANDS_OUT * usual, extent / 2)
         places, rows = ((codes | far) & ~among_others).nonzero()
         scaled[samples[places], rows, columns[places]] = np.nan
         cells = zip(samples[places].tolist(), columns[places].tolist(), rows.tolist(), strict=True)
         return [Finding(sample, column, "wild", row) for sample, column, row in cells]
+
+
+def _in_long_runs(marked: Mask) -> Mask:
+    """Which cells of `[series, rows]` belong to a run of marked ones that is longer than a spike."""
+    starts = np.diff(marked, axis=1, prepend=False) & marked
+    run = starts.cumsum().reshape(marked.shape) * marked
+    return np.asarray(marked & (np.bincount(run.ravel())[run] > LONGEST_SPIKE))

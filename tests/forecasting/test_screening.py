@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from forecasting.errors import InputError
 from forecasting.models.gaps import fill_gaps
 from forecasting.models.interface import Batch
 from model_store.store import Store
@@ -35,7 +36,10 @@ def test_clean_windows_have_no_findings(forecaster):
     assert not forecaster.model.predict(Batch(examples()[0])).findings
 
 
-@pytest.mark.parametrize(("rows", "reading"), [(-30, 9999), (-1, -999), (-90, 431.7), (slice(-20, -8), 3.4e38)])
+@pytest.mark.parametrize(
+    ("rows", "reading"),
+    [(-30, 9999), (-1, -999), (-90, 431.7), (slice(-20, -8), 3.4e38), ([-3, -20, -33, -41, -60], 5000)],
+)
 def test_a_wild_reading_is_a_gap_and_is_named(forecaster, rows, reading):
     wild, gapped = LATER[:WINDOW].copy(), LATER[:WINDOW].copy()
     wild[rows, 0], gapped[rows, 0] = reading, np.nan
@@ -104,7 +108,9 @@ def test_peaks_and_promotions_that_training_showed_are_kept(store):
         values[start : start + 48, 1] *= 4
     version, _ = train_tiny(store, "ridge", readings_of(values), window=WINDOW, promote="always")
     windows = values[np.arange(WINDOW, 3000)[:, None] + np.arange(-WINDOW, 0)]
-    assert (version.manifest.data.notes, version.model().predict(Batch(windows)).findings) == ((), [])
+    assert version.model().predict(Batch(windows)).findings == []
+    assert [note for note in version.manifest.data.notes if "were kept" not in note] == []
+    assert version.manifest.spec.habits.highest[:2] == pytest.approx(values[:2800].max(0)[:2])
 
 
 def test_a_dormant_series_that_wakes_gets_an_interval_and_harms_no_other(store):
@@ -119,6 +125,37 @@ def test_a_dormant_series_that_wakes_gets_an_interval_and_harms_no_other(store):
     errors, coverage = scores(forecaster, windows, truth + np.array([0, 0, 50]))
     assert (errors[:2] < 1.1 * asleep[:2]).all()
     assert (errors[2] < 1.5, 0.65 < coverage[2] < 0.95) == (True, True)
+
+
+def test_a_series_that_has_only_just_woken_gets_an_interval_that_holds_both_levels(store):
+    values = waves()
+    values[:, 2] = 0
+    values[500, 2] = 0.01
+    forecaster = train_tiny(store, "ridge", readings_of(values), window=WINDOW, horizon=HORIZON)[0].forecaster()
+    values[-2:, 2] = 90, 100
+    forecast = forecast_of(forecaster, values, levels=(0.1, 0.5, 0.9))
+    low, middle, high = (quantile[0, 2] for quantile in forecast.quantiles.values())
+    assert (low < 1, low <= middle <= high, high >= 100) == (True, True, True)
+    assert "'east' has just leapt to 100" in forecast.notes[0]
+
+
+@pytest.mark.parametrize("rows", [48, 300, 1500])
+def test_a_shift_inside_the_training_file_is_followed_too(store, rows):
+    values = waves(3006)
+    values[3000 - rows :, 2] += 60
+    options = {"window": WINDOW, "horizon": HORIZON, "refit": True, "promote": "always"}
+    forecaster = train_tiny(store, "ridge", readings_of(values[:3000]), **options)[0].forecaster()
+    assert forecaster.spec.scaling.deviation[2] == pytest.approx(waves()[:, 2].std(), rel=0.1)
+    assert np.abs(forecast_of(forecaster, values[:3000]).points - values[3000:])[:, 2].mean() < 1.5
+
+
+def test_a_wild_reading_of_a_known_input_is_a_gap_in_the_past_and_refused_in_the_future(zoo):
+    forecaster, future = zoo.open("dsanet-known").forecaster(), {"north": [20.0] * 4}
+    wild, gapped = waves(50), waves(50)
+    wild[-9, 0], gapped[-9, 0] = 9999, np.nan
+    np.testing.assert_equal(*(forecast_of(forecaster, values, future=future).points for values in (wild, gapped)))
+    with pytest.raises(InputError, match="coming values of 'north' hold -999"):
+        forecast_of(forecaster, gapped, future={"north": [20, -999, 20, 20]})
 
 
 def test_without_screening_every_reading_counts(store):

@@ -94,6 +94,23 @@ def test_a_corrupted_export_is_not_promoted(nightly, case):
     assert (model.promoted, words in model.reason) == (False, True), model.reason
 
 
+def test_a_corrupted_export_stays_refused_when_it_is_run_again_or_is_in_one_series_of_many(nightly, tmp_path):
+    table, _ = CORRUPTED["a last day of zeros"]
+    assert [train(nightly, table, from_="m").promoted for _ in range(2)] == [False, False]
+    many = pd.concat([frame_of(waves(700, seed)).add_suffix(str(seed)) for seed in range(5)], axis=1)
+    train(tmp_path / "many", many[:676], refit=False)
+    many["east3"] *= 1000
+    assert "the past of 'east3' is not" in train(tmp_path / "many", many, refit=False).reason
+
+
+def test_a_misdated_last_row_is_left_out_and_blocks_no_later_night(nightly):
+    misdated = TABLE[:1224].rename(index={TABLE.index[1223]: TABLE.index[1223] + pd.Timedelta(days=30)})
+    assert (
+        "The last 1 row came after 720 empty ones" in train(nightly, misdated, from_="m").manifest["data"]["notes"][-1]
+    )
+    assert train(nightly, TABLE[:1248], from_="m").promoted
+
+
 def test_a_real_shift_is_held_back_for_one_night_only(nightly):
     table = TABLE.copy()
     table.iloc[1200:, 0] += 60

@@ -23,8 +23,9 @@ def test_a_file_with_wild_cells_is_planned_as_one_with_gaps_and_the_first_is_nam
     ("rows", "reading", "wild"),
     [
         ([500], 812.5, True),
+        (range(100, 1200, 200), 5000.0, True),
         (range(500, 520), 50_000.5, True),
-        (range(100, 1200, 100), 812.5, False),
+        (range(100, 1200, 100), 312.5, False),
         (range(1190, 1200), 1e6, False),
         ([500], 80.0, False),
     ],

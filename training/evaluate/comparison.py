@@ -6,13 +6,14 @@ import numpy as np
 
 from forecasting.arrays import Units
 from forecasting.scores import Scorer
+from training.plan.split import FEW_TEST_ROWS
 
 # The most that one series can add to the score, so that none decides alone.
 LARGEST_SCALED_ERROR = 10
 # A series is named as worse when its error has grown by this factor.
 WORSE = 1.1
 # A model has lost clearly when its score is this many times a baseline's. On few rows, that is easily luck.
-CLEAR_LOSS, CLEAR_LOSS_ON_FEW_ROWS, FEW_ROWS = 1.25, 2, 10
+CLEAR_LOSS, CLEAR_LOSS_ON_FEW_ROWS = 1.25, 2
 
 
 class Comparison(NamedTuple):
@@ -40,7 +41,7 @@ def compare(old: Scorer, new: Scorer, series: tuple[str, ...]) -> Comparison | N
 
 def clear_winner(scorers: dict[str, Scorer], series: tuple[str, ...], rows: int) -> tuple[str, Comparison] | None:
     """The architecture of the best baseline among `scorers`, if the one named `model` lost to it clearly."""
-    model, limit = scorers["model"], CLEAR_LOSS if rows >= FEW_ROWS else CLEAR_LOSS_ON_FEW_ROWS
+    model, limit = scorers["model"], CLEAR_LOSS if rows >= FEW_TEST_ROWS else CLEAR_LOSS_ON_FEW_ROWS
     winners = []
     for name, baseline in scorers.items():
         scores = compare(baseline, model, series)

@@ -29,7 +29,7 @@ def backtest_of(
     if total <= window:
         raise InputError(f"a backtest needs at least {window + 1} rows; found {total}")
     if any(spec.habits for spec in specs):
-        readings = without_wild_cells(readings, spare=specs[0].known)
+        readings = without_wild_cells(readings)
     first = split_rows(total, window, specs[0].horizon, options.split).test.start if options.split else window
     for chosen in (list(versions), [version.as_backtested() for version in versions]):
         seen = rows_seen_by([version.manifest for version in chosen], readings)

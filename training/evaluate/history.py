@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 
 from forecasting.arrays import Indices, Scaled, Tensors, Units
+from forecasting.models.scaler import inverse
 from forecasting.query import match_series, without_series
 from forecasting.readings import Readings
 from model_store.version import Version
@@ -12,8 +13,8 @@ from training.plan.trained_until import rows_seen
 
 # A version keeps each series' median in this many blocks of rows at the end of its history, and as many all over it.
 BLOCKS, BLOCK_ROWS = 8, 16
-# A series has changed if the medians of this many blocks have moved by this share of its deviation.
-CHANGED_BLOCKS, MOVED = 3, 0.2
+# A series' past has moved as far as the medians of this many blocks have, so that a few corrections do not count.
+CHANGED_BLOCKS = 3
 
 
 def sample_history(values: Units, mean: tuple[float, ...]) -> Tensors:
@@ -24,8 +25,8 @@ def sample_history(values: Units, mean: tuple[float, ...]) -> Tensors:
     return {"rows_back": back.astype(np.float32), "medians": _medians(values, len(values) - back, mean)}
 
 
-def rewritten_series(version: Version, readings: Readings) -> list[str]:
-    """Those whose past differs between the version and `readings`."""
+def past_moved(version: Version, readings: Readings) -> Units:
+    """For each series, in its deviations: how far its past in `readings` is from the one that the version learned."""
     spec, history = version.manifest.spec, version.weights.get("history")
     readings = without_series(readings, set(readings.series) - set(spec.series))
     end = rows_seen(version.manifest, readings)
@@ -33,13 +34,15 @@ def rewritten_series(version: Version, readings: Readings) -> list[str]:
         # Its last rows are nowhere in the file. If the file is long enough, they were rewritten where they lay.
         end = version.manifest.trained_until.row * (version.manifest.trained_until.row <= len(readings.values))
     if not history or not end:
-        return []
+        return np.zeros(len(spec.series))
     starts = end - history["rows_back"].astype(int)
     before = history["medians"][starts >= 0]
     now = _medians(match_series(spec, readings)[0], starts[starts >= 0], spec.scaling.mean)
-    # A gap may have been filled since, but readings should not vanish.
-    moved = ~np.isnan(before) & ~(np.abs(now - before) <= MOVED * np.array(spec.scaling.deviation))
-    return [name for name, blocks in zip(spec.series, moved.sum(0), strict=True) if blocks >= CHANGED_BLOCKS]
+    # A gap may have been filled since. Readings that have vanished count as a move of one deviation.
+    moved = np.where(
+        np.isnan(before), 0, np.nan_to_num(np.abs(now - before) * inverse(np.array(spec.scaling.deviation)), nan=1)
+    )
+    return np.sort(moved, axis=0)[-CHANGED_BLOCKS] if len(moved) >= CHANGED_BLOCKS else np.zeros(len(spec.series))
 
 
 def _medians(values: Units, starts: Indices, mean: tuple[float, ...]) -> Scaled:

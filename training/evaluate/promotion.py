@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forecasting.arrays import Units
 from forecasting.errors import DamagedVersionError
 from forecasting.query import listed
 from forecasting.readings import Readings
@@ -14,15 +15,17 @@ from model_store.version import Version
 from training.evaluate.backtest import Backtest
 from training.evaluate.comparison import compare, series_scores
 from training.evaluate.evaluation import rows_seen_by
-from training.evaluate.history import rewritten_series
+from training.evaluate.history import past_moved
 from training.options import Promote
 from training.plan.compatibility import breaking_changes
 from training.plan.trained_until import ends_earlier
 
 # Two runs of one architecture differ by luck, and the one that has learned newer rows is worth this much of it.
 ALLOWED_FOR_NEWER = 1.1
-# The file is in doubt when this share of its series has another past, or new rows with this many times the usual error.
-DOUBTFUL_SHARE, SURPRISE = 0.1, 5
+# A series is odd if its past has moved by this many deviations, or its new rows have this many times its usual error.
+MOVED, SURPRISE = 0.2, 5
+# The readings are in doubt if a tenth of the series are odd, or a hundredth are ten times as odd.
+DOUBTS = ((0.1, 1), (0.01, 10))
 
 
 class Decision(NamedTuple):
@@ -68,7 +71,7 @@ def _rewritten(old: Version, readings: Readings) -> str | None:
     # Readings that have been declared missing since are meant to differ.
     if set(readings.options.missing_values) != set(spec.read_options.missing_values):
         return None
-    if len(changed := rewritten_series(old, readings)) >= DOUBTFUL_SHARE * len(spec.series):
+    if changed := _in_doubt(spec.series, past_moved(old, readings) / MOVED):
         return f"the past of {listed(changed)} is not what version {old.manifest.version} was trained on"
     return None
 
@@ -81,7 +84,9 @@ def _surprising(store: Store, catalog: Catalog, old: Version, new: Version, read
         manifests += [previous] * (not breaking_changes(previous.spec, new.manifest.spec))
     judge, total = old.as_backtested(), len(readings.values)
     specs = judge.manifest.spec, new.manifest.spec
-    fresh = range(max(rows_seen_by(manifests, readings)), total)
+    # Running the same file again confirms nothing.
+    met = rows_seen_by(manifests, readings)
+    fresh = range(max([met[0], *(rows for rows in met if rows < total)]), total)
     earlier = range(max(fresh.start - old.manifest.data.split[2], specs[0].window), fresh.start)
     if not fresh or not earlier or rows_seen_by([new.manifest], readings)[0] <= fresh.start:
         return None
@@ -89,14 +94,20 @@ def _surprising(store: Store, catalog: Catalog, old: Version, new: Version, read
     usual, now = (series_scores(backtest.score(model, ()), "mae") for backtest in backtests)
     targets = backtests[0].targets
     # One sale is a surprise for a series that mostly rests.
-    rests = np.array(habits.rests)[specs[0].columns(targets)] if (habits := specs[0].habits) else usual == 0
-    surprised = [name for name, found in zip(targets, (now > SURPRISE * usual) & ~rests, strict=True) if found]
-    if len(surprised) >= DOUBTFUL_SHARE * len(targets):
+    often_flat = np.array(habits.often_flat)[specs[0].columns(targets)] if (habits := specs[0].habits) else usual == 0
+    if surprised := _in_doubt(targets, np.where(often_flat, 0, now) / (SURPRISE * usual + 1e-30)):
         return (
             f"in the last {len(fresh):,} rows, {listed(surprised)} had over {SURPRISE} times the usual error. "
             "If the change is real, a later run will accept it"
         )
     return None
+
+
+def _in_doubt(series: tuple[str, ...], oddness: Units) -> list[str]:
+    for share, limit in DOUBTS:
+        if len(odd := np.flatnonzero(oddness > limit)) >= share * len(series):
+            return [series[column] for column in odd]
+    return []
 
 
 def _by_score(old: Version, new: Version, readings: Readings) -> Decision:

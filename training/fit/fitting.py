@@ -66,20 +66,19 @@ class Fitting:
 
     def first(self, plan: Plan, stored: Tensors | None = None) -> Fitted:
         """Starts from the `stored` weights of a network, if there are any."""
-        spec, readings, split = plan
+        spec, split = plan.spec, plan.split
         spent, share = SPENT[0] if self._options.refits else 1.0, CONTINUED if stored else 1.0
         steps = 0.0
         if isinstance(settings := spec.settings, NetworkSettings):
             steps = share * max(settings.epochs * (len(split.train) - spec.window) / settings.batch, FEWEST_STEPS)
         if self._options.max_steps:
             steps = self._options.max_steps
-        return self._stage(Windows(spec, readings), split, stored, Schedule(math.ceil(steps), peak=share), spent)
+        return self._stage(plan.windows(), split, stored, Schedule(math.ceil(steps), peak=share), spent)
 
     def refit(self, plan: Plan, first: Fitted) -> tuple[Fitted, Fitted]:
         """The model that has learned all but the test rows, and the one that has learned all."""
         rows, test = len(plan.readings.values), plan.split.test
-        spec, readings, _ = plan.measured(rows, rows, self._options.screens)
-        windows = Windows(spec, readings)
+        windows = plan.measured(rows, rows, self._options.screens).windows()
         needed = max(first.outcome.best_step, FEWEST_STEPS * 2)
         second, third = (
             Schedule(math.ceil(needed * steps), peak=rate) for steps, rate in zip(REFIT_STEPS, REFIT_RATES, strict=True)

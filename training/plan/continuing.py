@@ -54,6 +54,11 @@ def plan_from(readings: Readings, options: TrainOptions, stored: Manifest, curre
             f"The stored weights have no place for the new series {new}, so this run starts afresh with their settings."
         )
         return plan_new(replace(readings, notes=(*readings.notes, note)), options, current or parent)
+    if readings.named and (gone := [name for name in parent.series if name not in set(readings.series)]):
+        raise InputError(
+            f"the readings lack {listed(gone)} of {stored.name}. To keep such a series, leave its column in, empty. "
+            "To drop it, train without `from_` and with `promote=always`; requests must then leave it out too"
+        )
     if current is not None and current.series != parent.series and set(current.series) == set(parent.series):
         raise InputError(
             f"`from_` {stored.name} has its series in another order than {options.name}; use another `name`"

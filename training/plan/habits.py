@@ -16,8 +16,10 @@ RECURRING_JUMPS, RECURRING_RANK = 1.5, 3
 DOUBTING_BLOCKS = 4
 # In deviations of the series. Smaller shifts do little harm.
 SMALLEST_JUMP = 0.3
-# A series rests if this share of its blocks is flat.
-RESTING_SHARE = 0.05
+# The range of a series' mean over two blocks is widened at each end by this share of it.
+PAIR_MARGIN = 0.05
+# A series is often flat if this share of its blocks is flat.
+FLAT_SHARE = 0.05
 
 
 def scaling_of(learned: Units, checked: Units) -> Scaling:
@@ -37,30 +39,42 @@ def habits_of(values: Units, spec: Spec) -> Habits:
 def _of_series(centred: Units, mean: float, deviation: float, spec: Spec) -> tuple[float | bool, ...]:
     """The fields of Habits, in their order."""
     present = centred[~np.isnan(centred)]
-    median = np.median(present) if len(present) else 0.0
-    moves = np.count_nonzero(present != median) >= FEWEST_MOVING
-    lowest, highest = (present.min(), present.max()) if moves else (median, median)
-    levels = _moving_means(centred, level_rows(spec))
-    levels = levels[~np.isnan(levels)] if np.isfinite(levels).any() else np.array([median])
-
+    median = float(np.median(present)) if len(present) else 0.0
+    lowest, highest = (present.min(), present.max()) if _moves(present) else (median, median)
     block = block_rows(spec)
-    changing = _moving_means(np.abs(np.sign(np.diff(centred))), block - 1)
-    rests = not moves or bool(np.count_nonzero(changing == 0) > RESTING_SHARE * np.isfinite(changing).sum())
-    jumps = np.abs(_moving_means(centred[block:] - centred[:-block], block))
-    largest_jump = max(_largest_jump(jumps, block, rests, deviation), SMALLEST_JUMP * deviation)
-    return mean + lowest, mean + highest, mean + levels.min(), mean + levels.max(), largest_jump, rests
+    levels, pairs = (_extremes(_moving_means(centred, rows), median) for rows in (level_rows(spec), 2 * block))
+    pairs += np.array([-1, 1]) * (PAIR_MARGIN * np.ptp(pairs) + SMALLEST_JUMP * deviation / 3)
+    ends = mean + np.array([lowest, highest, *levels, *pairs])
+    return *ends, jump_limit(centred, block, deviation), is_often_flat(centred, block)
 
 
-def _largest_jump(jumps: Units, block: int, rests: bool, deviation: float) -> float:
-    if np.isfinite(jumps).sum() < block:
+def _extremes(values: Units, otherwise: float) -> Units:
+    return np.nan_to_num(
+        [np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)], nan=otherwise
+    )
+
+
+def _moves(present: Units) -> bool:
+    return len(present) > 0 and bool(np.count_nonzero(present != np.median(present)) >= FEWEST_MOVING)
+
+
+def is_often_flat(series: Units, block: int) -> bool:
+    changing = _moving_means(np.abs(np.sign(np.diff(series))), block - 1)
+    flat_blocks = np.count_nonzero(changing == 0)
+    return not _moves(series[~np.isnan(series)]) or bool(flat_blocks > FLAT_SHARE * np.isfinite(changing).sum())
+
+
+def jump_limit(series: Units, block: int, deviation: float) -> float:
+    jumps = np.abs(_moving_means(series[block:] - series[:-block], block))
+    if (count := np.isfinite(jumps).sum()) < block:
         return USUAL_JUMPS * deviation
-    usual = np.nanquantile(jumps, USUAL_SHARE) * (1 + DOUBTING_BLOCKS * block / np.isfinite(jumps).sum())
+    usual = np.nanquantile(jumps, USUAL_SHARE) * (1 + DOUBTING_BLOCKS * block / count)
     jumps = np.nan_to_num(jumps)
-    # For a series that rests, it is normal to move only once or twice.
-    for _ in range(0 if rests else RECURRING_RANK - 1):
+    # For a series that is often flat, it is normal to move only once or twice.
+    for _ in range(0 if is_often_flat(series, block) else RECURRING_RANK - 1):
         place = int(jumps.argmax())
         jumps[max(place - block + 1, 0) : place + block] = 0
-    return float(max(USUAL_JUMPS * usual, RECURRING_JUMPS * jumps.max()))
+    return float(max(USUAL_JUMPS * usual, RECURRING_JUMPS * jumps.max(), SMALLEST_JUMP * deviation))
 
 
 def _moving_means(values: Units, rows: int) -> Units:

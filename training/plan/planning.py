@@ -9,17 +9,21 @@ import numpy as np
 from forecasting.architectures import NETWORKS
 from forecasting.errors import InputError
 from forecasting.models.known import find_holidays
+from forecasting.models.wild import LONGEST_SPIKE
 from forecasting.query import first_rows, listed, measured_rows
 from forecasting.readings import Readings
+from forecasting.readings.wording import count
 from forecasting.spec import Scaling, Spec
 from training.options import Bounds, TrainOptions
 from training.plan import defaults
 from training.plan.compatibility import same_calendar
 from training.plan.habits import habits_of, scaling_of
-from training.plan.split import Split, split_rows
+from training.plan.levelling import levelled
+from training.plan.split import FEW_TEST_ROWS, Split, split_rows
 from training.plan.wild_cells import without_wild_cells
+from training.windows import Windows
 
-FEW_TEST_ROWS = 10
+LONG_SILENCE = 10
 UNMEASURED = Scaling(mean=(), deviation=(), never_negative=())
 
 
@@ -28,13 +32,19 @@ class Plan(NamedTuple):
     readings: Readings
     """In training order, without wild readings, and with any notes that planning added."""
     split: Split
+    to_learn: Readings | None = None
+    """The same with lasting shifts taken out, once they have been measured."""
 
     def measured(self, learned: int, checked: int, screening: bool) -> "Plan":
         """With the scaling of the first `learned` rows, and the habits of the first `checked`."""
-        values = self.readings.values
-        spec = self.spec.model_copy(update={"scaling": scaling_of(values[:learned], values[:checked])})
-        habits = habits_of(values[:checked], spec) if screening else None
-        return self._replace(spec=spec.model_copy(update={"habits": habits}))
+        given = self.readings.values
+        values = levelled(given, checked, self.spec) if screening else given
+        spec = self.spec.model_copy(update={"scaling": scaling_of(values[:learned], given[:checked])})
+        spec = spec.model_copy(update={"habits": habits_of(values[:checked], spec) if screening else None})
+        return self._replace(spec=spec, to_learn=replace(self.readings, values=values))
+
+    def windows(self) -> Windows:
+        return Windows(self.spec, self.to_learn or self.readings)
 
 
 def plan_new(readings: Readings, options: TrainOptions, current: Spec | None) -> Plan:
@@ -84,8 +94,18 @@ def usable_readings(readings: Readings, options: TrainOptions, current: Spec | N
     readings = _without_coming_rows(readings, options.known)
     if current is not None:
         readings = _in_order_of(current, readings)
-    # A known input such as a price is the user's own plan, however odd.
-    return without_wild_cells(readings, spare=options.known) if options.screens else readings
+    return without_wild_cells(_without_stragglers(readings)) if options.screens else readings
+
+
+def _without_stragglers(readings: Readings) -> Readings:
+    """A few last rows after a long silence are misdated. A model that claimed them would block every later one."""
+    measured = np.flatnonzero(~np.isnan(readings.values).all(1))
+    gaps = np.diff(measured)
+    longest_before = gaps[:-LONGEST_SPIKE].max(initial=0)
+    if not longest_before or not (late := np.flatnonzero(gaps > max(2 * longest_before, LONG_SILENCE))).size:
+        return readings
+    note = f"The last {count(len(gaps) - int(late[0]), 'row')} came after {gaps[late[0]] - 1:,} empty ones: left out."
+    return replace(first_rows(readings, int(measured[late[0]]) + 1), notes=(*readings.notes, note))
 
 
 def _without_coming_rows(readings: Readings, known: tuple[str, ...]) -> Readings:
@@ -135,7 +155,7 @@ def bounds_of(series: tuple[str, ...], options: TrainOptions, earlier: Spec | No
 def completed(plan: Plan, options: TrainOptions) -> Plan:
     """With its series measured, its rows checked, and notes on what may surprise."""
     plan = plan.measured(plan.split.train.stop, plan.split.validation.stop, options.screens)
-    spec, readings, split = plan
+    spec, readings, split, _ = plan
     measured = ~np.isnan(readings.values[:, spec.columns(spec.targets)])
     for part, rows in split._asdict().items():
         first = max(rows.start, spec.window)

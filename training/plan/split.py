@@ -8,6 +8,8 @@ from training.options import Shares
 
 # Holding back more than this many horizons would leave the model stale.
 MOST_HORIZONS_HELD = 50
+# A score on fewer rows than this is mostly luck.
+FEW_TEST_ROWS = 10
 
 
 class Split(NamedTuple):

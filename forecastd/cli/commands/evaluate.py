@@ -5,6 +5,7 @@ import forecastd
 from forecastd.cli import flags
 from forecastd.cli.output import print_backtest, print_json, print_table, report
 from forecastd.cli.table_files import check_table_path, write_table
+from forecastd.evaluation import Evaluation
 from forecasting.models.intervals import CENTRAL_80
 
 
@@ -36,7 +37,7 @@ def run(arguments: Namespace) -> None:
         for version in arguments.version or [None]
     )
     reading = flags.reading_keywords(arguments)
-    evaluation = first.evaluation(arguments.data, arguments.every, arguments.split, others, reading)
+    evaluation = Evaluation([first, *others], arguments.data, arguments.every, arguments.split, reading)
     for note in evaluation.notes:
         report(f"Note: {note}")
     if arguments.forecasts:

@@ -8,6 +8,7 @@ import forecastd
 from forecastd.cli import flags
 from forecastd.cli.output import report
 from forecastd.cli.table_files import as_csv
+from forecastd.sources import query_of
 from forecastd.tables import forecast_table
 from forecasting.documents import as_json, forecast_document
 from forecasting.forecaster import Forecast
@@ -37,7 +38,8 @@ def run(arguments: Namespace) -> None:
 
         plots.check_format(arguments.plot)
     model = forecastd.load(arguments.name, arguments.store, arguments.version)
-    past, query = model.ask(arguments.data, arguments.horizon, [*levels, *band], flags.reading_keywords(arguments))
+    reading = flags.reading_keywords(arguments)
+    past, query = query_of(model.spec, arguments.data, arguments.horizon, [*levels, *band], reading)
     [forecast] = model.forecaster.forecast([query])
     for note in forecast.notes:
         report(f"Note: {note}")
