@@ -27,7 +27,7 @@ class Comparison(NamedTuple):
 
 def compare(old: Scorer, new: Scorer, series: tuple[str, ...]) -> Comparison | None:
     """None if no series has a reading that both forecast."""
-    errors, scaled = (np.array([series_scores(old, name), series_scores(new, name)]) for name in ("mae", "mase"))
+    errors, scaled = (np.array([_series_scores(old, name), _series_scores(new, name)]) for name in ("mae", "mase"))
     if not (scored := np.isfinite(errors).all(0)).any():
         return None
     # The better of the two stands in as the scale of a series that has none, or has left its own far behind.
@@ -52,5 +52,5 @@ def clear_winner(scorers: dict[str, Scorer], series: tuple[str, ...], rows: int)
     return min(winners, key=lambda winner: winner[1].old, default=None)
 
 
-def series_scores(scorer: Scorer, name: str) -> Units:
+def _series_scores(scorer: Scorer, name: str) -> Units:
     return np.array([scores[name] for scores in scorer.by_series()], float)

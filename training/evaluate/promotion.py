@@ -1,19 +1,20 @@
 """Whether a new version should become the default."""
 
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from forecasting.arrays import Units
 from forecasting.errors import DamagedVersionError
+from forecasting.models.interface import Model
 from forecasting.query import listed
 from forecasting.readings import Readings
 from model_store.catalog import DEFAULT, Catalog
 from model_store.store import Store
 from model_store.version import Version
 from training.evaluate.backtest import Backtest
-from training.evaluate.comparison import compare, series_scores
+from training.evaluate.comparison import compare
 from training.evaluate.evaluation import rows_seen_by
 from training.evaluate.history import past_moved
 from training.options import Promote
@@ -22,8 +23,10 @@ from training.plan.trained_until import ends_earlier
 
 # Two runs of one architecture differ by luck, and the one that has learned newer rows is worth this much of it.
 ALLOWED_FOR_NEWER = 1.1
-# A series is odd if its past has moved by this many deviations, or its new rows have this many times its usual error.
-MOVED, SURPRISE = 0.2, 5
+# A series is odd if its past has moved by this many deviations,
+MOVED = 0.2
+# or if a forecast of its new rows has this many times its usual error, and its worst one before.
+SURPRISE, RECORD = 5, 1.5
 # The readings are in doubt if a tenth of the series are odd, or a hundredth are ten times as odd.
 DOUBTS = ((0.1, 1), (0.01, 10))
 
@@ -91,16 +94,24 @@ def _surprising(store: Store, catalog: Catalog, old: Version, new: Version, read
     if not fresh or not earlier or rows_seen_by([new.manifest], readings)[0] <= fresh.start:
         return None
     backtests, model = [Backtest(specs, readings, rows) for rows in (earlier, fresh)], judge.model()
-    usual, now = (series_scores(backtest.score(model, ()), "mae") for backtest in backtests)
+    before, now = (_errors_by_origin(backtest, model) for backtest in backtests)
+    # The worst forecast counts, since a model soon follows the readings to wherever they have gone.
+    limit = np.maximum(SURPRISE * before.mean(0), RECORD * before.max(0)).filled(np.inf)
     targets = backtests[0].targets
     # One sale is a surprise for a series that mostly rests.
-    often_flat = np.array(habits.often_flat)[specs[0].columns(targets)] if (habits := specs[0].habits) else usual == 0
-    if surprised := _in_doubt(targets, np.where(often_flat, 0, now) / (SURPRISE * usual + 1e-30)):
+    often_flat = np.array(habits.often_flat)[specs[0].columns(targets)] if (habits := specs[0].habits) else limit == 0
+    if surprised := _in_doubt(targets, np.where(often_flat, 0, now.max(0).filled(0)) / (limit + 1e-30)):
         return (
             f"in the last {len(fresh):,} rows, {listed(surprised)} had over {SURPRISE} times the usual error. "
             "If the change is real, a later run will accept it"
         )
     return None
+
+
+def _errors_by_origin(backtest: Backtest, model: Model) -> np.ma.MaskedArray[Any, Any]:
+    """`[origins, series]`: the mean absolute error of each forecast, masked where nothing could be scored."""
+    errors = [np.ma.masked_invalid(np.abs(part.points - part.truth)).mean(1) for part in backtest.forecasts(model)]
+    return np.ma.concatenate(errors)
 
 
 def _in_doubt(series: tuple[str, ...], oddness: Units) -> list[str]:
