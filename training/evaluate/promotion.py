@@ -110,8 +110,8 @@ def _surprising(store: Store, catalog: Catalog, old: Version, new: Version, read
 
 def _errors_by_origin(backtest: Backtest, model: Model) -> np.ma.MaskedArray[Any, Any]:
     """`[origins, series]`: the mean absolute error of each forecast, masked where nothing could be scored."""
-    errors = [np.ma.masked_invalid(np.abs(part.points - part.truth)).mean(1) for part in backtest.forecasts(model)]
-    return np.ma.concatenate(errors)
+    errors = (np.ma.masked_invalid(np.abs(part.points - part.truth)).mean(1) for part in backtest.forecasts(model))
+    return np.ma.masked_invalid(np.concatenate([part.filled(np.nan) for part in errors]))
 
 
 def _in_doubt(series: tuple[str, ...], oddness: Units) -> list[str]:
