@@ -141,6 +141,9 @@ def test_a_sum_does_not_double_a_meters_repeated_rows():
         ("year,week,v", [[2018, week % 52 + 1, week] for week in range(53)], "week 1 of the next year"),
         ("Monat,v", [["Dezember 2023", 1], ["Oktober 2023", 2]], "only if the oldest row is first"),
         ("year,period,v", [[1970, f"M{n:02}", n] for n in range(1, 14)], "'1970' with 'M13'.*average"),
+        ("year,month,day,v", [[2023, 1, "Sunday", 1], [2023, 1, "Monday", 2]], "'Sunday'. A day must be given by its"),
+        ("year,month,day,v", [[2023, 1, "Sonntag", 1], [2023, 1, "Montag", 2]], "by its number in the month"),
+        ("day,v", [["Sunday", 1], ["Monday", 2]], "by its number in the month"),
         ("date,v", [[DAYS[0], 1], [DAYS[1], "99.1 p"], [DAYS[2], 2]], "Remove the units or flags"),
     ],
 )

@@ -77,6 +77,8 @@ def read_dates(
             advice = "That year has no such ISO week. If weeks are numbered another way, give each row a date."
         elif cell.endswith("-m13"):
             advice = "Month 13 usually holds the year's average. Remove those rows."
+        elif re.search(rf"^\d{{4}}-\d\d?-[^\W\d]|(^|-){_WEEKDAY}$", cell, re.I):
+            advice = "A day must be given by its number in the month, not by a name. " + advice
         elif re.search(r"[^\W\d]{3}", cell) and not DATE_LIKE.fullmatch(cell):
             advice = "Month names must be English. " + advice
         written = " with ".join(quote(source[row].as_py()) for source in sources or [cells])
