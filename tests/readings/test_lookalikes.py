@@ -153,6 +153,16 @@ def test_advice_suits_the_file(header, rows, advice):
     assert not any(flag in str(refusal.value) for flag in ("aggregate", "id_column", "missing_values"))
 
 
+def test_overlapping_seasons_are_their_middle_months():
+    seasons = ["DJF", "JFM", "FMA", "MAM", "AMJ", "MJJ", "JJA", "JAS", "ASO", "SON", "OND", "NDJ"]
+    text = counting(["Year", *seasons], range(1970, 1975), 12)
+    readings, as_series = read(text), read(text, across="series")
+    assert_counts_up(readings, 60, "MS", "1970-01-01T00:00")
+    assert "'DJF' to 'NDJ'" in readings.notes[0]
+    # A model that was trained on them as yearly series still gets those.
+    assert read(text, as_series.timeline.grid).series == as_series.series == tuple(seasons)
+
+
 def test_eurostats_flags_are_ignored():
     readings = read("unit,geo\\TIME_PERIOD\t2021 \t2022 \t2023 \nPC,AT\t: c\t98.5 \t99.1 p\nPC,BE\t1 \t2 be\t3 \n")
     assert_array_equal(readings.values.T, [[np.nan, 98.5, 99.1], [1, 2, 3]])

@@ -81,6 +81,9 @@ def find_run(names: list[str]) -> Run | None:
     (kind, prefix), found = max(groups.items(), key=lambda group: len(group[1]), default=(("", ""), {}))
     # The months begin with the same letters in most European languages. Only English ones can be read with a year.
     initials = "".join(name.lower()[:1] or " " for name in names)
+    if "djf jfm fma" in " ".join(names).lower():
+        # Overlapping seasons, DJF to NDJ, stand for their middle months.
+        initials = initials.replace("djfmamjjason", "jfmamjjasond")
     for start in (months.start() for months in re.finditer("[jeg]fmam[jg][jl]asond", initials)):
         if kind == "date":
             found = dict(sorted(({start + month: names[start + month] for month in range(12)} | found).items()))
