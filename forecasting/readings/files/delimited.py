@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from itertools import islice, zip_longest
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from pyarrow import csv as arrow_csv
 
 from forecasting.errors import InputError, TooLargeError
 from forecasting.readings.files.layout import HEAD_ROWS, find_layout, kind_of
-from forecasting.readings.files.table import Table
+from forecasting.readings.files.table import Table, columns_of
 from forecasting.readings.files.tidying import tidy
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import check_size
@@ -93,19 +93,13 @@ def _separator(head: list[str]) -> str:
     return max(shares, key=shares.__getitem__) if any(shares.values()) else " " if share_of_values(" ") else ","
 
 
-def _few_long_rows(body: pa.Buffer, separator: str, width: int) -> list[pa.ChunkedArray] | None:
-    """The columns, if the rows are even. Arrow would take some kilobytes for each, however short it is."""
-    rows = [row for row in _split(list(io.StringIO(body.to_pybytes().decode())), separator)[0] if row]
-    if {len(row) for row in rows} != {width}:
-        return None
-    cells = pa.chunked_array([[cell or None for column in zip(*rows, strict=True) for cell in column]], pa.string())
-    return [cells.slice(start, len(rows)) for start in range(0, len(cells), len(rows))]
-
-
 def _cells(body: pa.Buffer, separator: str, width: int, lines: Ints) -> tuple[list[pa.ChunkedArray], Ints]:
     """The columns, and the lines that were too short. Arrow leaves uneven rows to us."""
-    if width > 1000 and len(lines) <= HEAD_ROWS and (few := _few_long_rows(body, separator, width)):
-        return few, lines[:0]
+    if width > 1000 and len(lines) <= HEAD_ROWS:
+        # Arrow would take some kilobytes for each column, however short it is.
+        few = [row for row in _split(list(io.StringIO(body.to_pybytes().decode())), separator)[0] if row]
+        if {len(row) for row in few} == {width}:
+            return columns_of(few, width), lines[:0]
     uneven: dict[int, str] = {}
 
     def set_aside(row: Any) -> str:
@@ -129,7 +123,7 @@ def _cells(body: pa.Buffer, separator: str, width: int, lines: Ints) -> tuple[li
             advice = _ONE_KIND if len(cells) > 2 * width else f"A cell that holds {separator!r} must be in quotes."
             found = f"row {lines[index]} has {len(cells):,}: {quote(uneven[index])}"
             raise InputError(f"Rows must have {count(width, 'cell')}, like the first, but {found}. {advice}")
-    evened = [[cell or None for cell in cells[1:]] for cells in zip_longest(as_text, *rows.values())][:width]
+    evened = pa.table(columns_of(list(rows.values()), width), schema=table.schema)
     places = np.append(np.delete(np.arange(len(lines)), list(rows)), list(rows))
-    table = pa.concat_tables([table, pa.table(evened, schema=table.schema)]).take(places.argsort())
+    table = pa.concat_tables([table, evened]).take(places.argsort())
     return table.columns, lines[[index for index, cells in rows.items() if len(cells) < width]]

@@ -18,7 +18,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from forecasting.errors import InputError, TooLargeError
 from forecasting.readings.files.delimited import read_delimited
 from forecasting.readings.files.layout import HEAD_ROWS, find_layout
-from forecasting.readings.files.table import Table, choose
+from forecasting.readings.files.table import Table, choose, columns_of
 from forecasting.readings.files.tidying import tidy
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import check_size
@@ -107,8 +107,7 @@ def _read_workbook(data: bytes, options: ReadOptions, max_cells: int) -> Table:
         cells = sheet.to_python(skip_empty_area=False)
         rows = [[str(cell).removesuffix(".0" * isinstance(cell, float)) for cell in row] for row in cells]
         if layout := find_layout(rows[:HEAD_ROWS], options):
-            body = zip(*rows[layout.start :], strict=True)
-            columns = [pa.chunked_array([[cell or None for cell in column]], pa.string()) for column in body]
+            columns = columns_of(rows[layout.start :], len(rows[0]))
             table = tidy(layout, columns, np.arange(layout.start, len(rows)) + 1, None)
             if len(names) > 1 and not chosen:
                 table.notes.append(f"Read the sheet {quote(names[index])}; `sheet` chooses another.")

@@ -46,20 +46,19 @@ class Numbers(NamedTuple):
 
 
 def read_numbers(table: Table, columns: list[int], options: ReadOptions, all_numeric: bool) -> Numbers:
-    rows, cells_in = len(table.lines), [table.columns[column] for column in columns]
+    rows = len(table.lines)
     values = np.empty((rows, len(columns)))
     written = []
-    for place, cells in enumerate(cells_in):
+    for place, cells in enumerate(table.columns[column] for column in columns):
         if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
             values[:, place] = cells.to_numpy()
         else:
             written.append(place)
-            cells_in[place] = cells if cells.type == pa.string() else cells.cast(pa.string())
     size = max(_BLOCK_CELLS // rows, 1)
     blocks = [written[start : start + size] for start in range(0, len(written), size)]
 
     def cells_of(block: list[int]) -> pa.Array:
-        return pa.concat_arrays([chunk for place in block for chunk in cells_in[place].chunks])
+        return table.stacked(columns[place] for place in block)
 
     unusual = []
     for block in blocks:

@@ -133,9 +133,7 @@ def _cells(table: Table, run: Run, what: str, kept: list[int]) -> pa.Array:
     table.notes.append(f"Read the columns {run.title} as {what}; if they are series, give `across=series`.")
     if unused := [table.names[column] for column in table.others(run.columns + kept) if table.names[column]]:
         table.notes.append(f"Set aside the other columns: {listing(unused)}.")
-    columns = (table.columns[column] for column in run.columns)
-    texts = (column if column.type == pa.string() else column.cast(pa.string()) for column in columns)
-    cells = pa.concat_arrays([chunk for column in texts for chunk in column.chunks])
+    cells = table.stacked(run.columns)
     order = np.arange(len(cells)).reshape(len(run.columns), -1).T.ravel()
     return pc.utf8_trim_whitespace(cells.take(order))
 

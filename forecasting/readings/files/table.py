@@ -1,7 +1,7 @@
 """Named columns of cells, whichever kind of file they came from."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 from unicodedata import normalize
@@ -98,6 +98,11 @@ class Table:
     def text(self, column: int) -> pa.Array:
         return pc.utf8_trim_whitespace(self.columns[column].cast(pa.string()).combine_chunks())
 
+    def stacked(self, columns: Iterable[int]) -> pa.Array:
+        """The text of the columns, one after another."""
+        chunks = (chunk for column in columns for chunk in self.columns[column].chunks)
+        return pa.concat_arrays([chunk if chunk.type == pa.string() else chunk.cast(pa.string()) for chunk in chunks])
+
     def keep(self, rows: Mask) -> None:
         if not rows.all():
             self.columns, self.lines = pa.table(self.columns, self.names).filter(rows).columns, self.lines[rows]
@@ -115,6 +120,13 @@ class Table:
         if isinstance(wanted, str):
             wanted = [wanted] if wanted in self.names else wanted.split(",")
         return choose(wanted, self.all_names(), options, option)
+
+
+def columns_of(rows: Sequence[list[str]], width: int) -> list[pa.ChunkedArray]:
+    """Rows of text, cut or filled to `width`. The columns share one array, so that thousands take little memory."""
+    cells = [row[column] or None if column < len(row) else None for column in range(width) for row in rows]
+    stacked = pa.chunked_array(pa.array(cells, pa.string()))
+    return [stacked.slice(column * len(rows), len(rows)) for column in range(width)]
 
 
 def choose(wanted: Sequence[str], names: list[str], options: ReadOptions, option: str) -> list[int]:
