@@ -19,7 +19,6 @@ from forecasting.readings.wording import Where, quote
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 MONTH_NAME = "(?:sept|{})".format("|".join(f"{name}|{name[:3]}" for name in _MONTH_NAMES.split()))
-MONTHS = [name[:3] for name in _MONTH_NAMES.split()]
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)"
 _DATE = (

@@ -62,7 +62,7 @@ def read_numbers(table: Table, columns: list[int], options: ReadOptions, all_num
 
     unusual = []
     for block in blocks:
-        if (plain := _plain(cells_of(block))) is None:
+        if (plain := plain_numbers(cells_of(block))) is None:
             unusual.append(block)
         else:
             values[:, block] = plain.reshape(len(block), rows).T
@@ -88,7 +88,7 @@ def read_numbers(table: Table, columns: list[int], options: ReadOptions, all_num
     return Numbers(values, text, decimal)
 
 
-def _plain(cells: pa.Array) -> Floats | None:
+def plain_numbers(cells: pa.Array) -> Floats | None:
     """The numbers, if all are spelt as programs spell them."""
     try:
         # Arrow is slow to fail on many cells, so a few are tried first.
@@ -142,7 +142,7 @@ def _convert(cells: pa.Array, decimal: Decimal, missing_values: tuple[str, ...])
     missing = MISSING_WORDS | {word.strip().lower() for word in missing_values}
     cells = pc.if_else(pc.is_in(cells, pa.array(missing | set(map(str.upper, missing)))), None, cells)
     if decimal == "point" or not pc.match_substring(cells, ".").true_count:
-        plain = _plain(cells if decimal == "point" else pc.replace_substring(cells, ",", "."))
+        plain = plain_numbers(cells if decimal == "point" else pc.replace_substring(cells, ",", "."))
         if plain is not None:
             return plain, np.zeros(len(cells), bool)
     bare = _bare(cells)

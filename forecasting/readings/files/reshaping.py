@@ -85,7 +85,7 @@ def _named(table: Table, ids: list[int], options: ReadOptions) -> bool:
 def _ask(run: Run, options: ReadOptions) -> bool:
     """Refuses a training file. A model remembers `across=times`, so in a later file without it these are series."""
     if not options.follows_training:
-        raise run.unclear()
+        raise InputError(f"The columns {run.title} may be times or series. Give `across=times` or `across=series`.")
     return False
 
 

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forecasting.errors import InputError
-from forecasting.readings.files.dates import DATE_LIKE, MONTH_NAME, MONTHS, read_clock
+from forecasting.readings.files.dates import DATE_LIKE, MONTH_NAME, read_clock
+from forecasting.readings.time.grid import DAY_NAMES, MONTH_NAMES
 from forecasting.readings.time.zones import DAY, Ints
 from forecasting.readings.wording import quote
 
-_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _LABEL = re.compile(
     rf"x?(?P<date>{DATE_LIKE.pattern})"
     r"|\D*?(?P<clock>([01]?\d|2[0-3]):[0-5]\d(:00)?(?! ?[ap]m)|24:00(:00)?|(0?\d|1[0-2])(:[0-5]\d){0,2} ?[ap]m\b)"
@@ -52,7 +51,7 @@ class Run(NamedTuple):
         if self.kind == "clock":
             numbers, cycle = np.array([read_clock(label) for label in self.labels]), DAY
         elif self.kind == "weekday":
-            numbers, cycle = np.array([_WEEKDAYS.index(label[:3]) for label in self.labels]), 7
+            numbers, cycle = np.array([DAY_NAMES.index(label[:3].upper()) for label in self.labels]), 7
         else:
             numbers = np.array(self.labels, np.int64)
             cycle = 12 if self.kind == "month" else int(np.ptp(numbers)) + 1
@@ -61,9 +60,6 @@ class Run(NamedTuple):
             return numbers
         travelled = np.append(0, shortest_moves.cumsum())
         return np.asarray(travelled - travelled.min() + numbers[travelled.argmin()])
-
-    def unclear(self) -> InputError:
-        return InputError(f"The columns {self.title} may be times or series. Give `across=times` or `across=series`.")
 
     def kept_as_series(self) -> str:
         return f"Read the columns {self.title} as series; if they are times, give `across=times`."
@@ -76,7 +72,7 @@ def find_run(names: list[str]) -> Run | None:
     for column, name in enumerate(names):
         if match := _LABEL.fullmatch(name.lower()[:80]):
             kind = next(kind for kind in ("date", "clock", "month", "weekday", "number", "other") if match[kind])
-            label = str(MONTHS.index(match[kind][:3]) + 1) if kind == "month" else match[kind]
+            label = str(MONTH_NAMES.index(match[kind][:3].upper()) + 1) if kind == "month" else match[kind]
             groups[kind, match["prefix"] or ""][column] = label
     (kind, prefix), found = max(groups.items(), key=lambda group: len(group[1]), default=(("", ""), {}))
     # The months begin with the same letters in most European languages. Only English ones can be read with a year.

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from forecasting.errors import InputError
 from forecasting.readings.files.dates import CLOCK, DATE_LIKE, MONTH_NAME, TIME_ADVICE, read_dates
-from forecasting.readings.files.numbers import NUMBER_LIKE
+from forecasting.readings.files.numbers import NUMBER_LIKE, plain_numbers
 from forecasting.readings.files.table import ONLY_TIME, TIME_NAME, Table, Times
 from forecasting.readings.files.time_parts import find_parts, joined
 from forecasting.readings.options import NO_OPTIONS, ReadOptions
@@ -100,12 +100,9 @@ def _by_name(table: Table, free: list[int], options: ReadOptions) -> Times:
 
 def _counts_years(table: Table, column: int) -> bool:
     """Whether a column such as `harvest_year` rises or falls through the years, and so is no series."""
-    if not _YEAR_NAME.search(table.names[column]) or len(table.lines) < 5:
+    if not _YEAR_NAME.search(table.names[column]) or len(table.lines) < 5 or (years := _numbers(table, column)) is None:
         return False
-    numbers = _numbers(table, column)
-    return (
-        numbers is not None and 1800 <= numbers.min() < numbers.max() <= 2200 and np.ptp(np.sign(np.diff(numbers))) == 0
-    )
+    return bool(1800 <= years.min() < years.max() <= 2200 and np.ptp(np.sign(np.diff(years))) == 0)
 
 
 def _clock_beside(table: Table, dates: list[int], wall: Ints, free: list[int]) -> list[int]:
@@ -156,11 +153,8 @@ def _are_split_years(text: pa.Array) -> bool:
 
 
 def _numbers(table: Table, column: int) -> Floats | None:
-    try:
-        numbers: Floats = table.text(column).drop_null().cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid:
-        return None
-    return numbers if len(numbers) and (np.abs(numbers) < 2**62).all() else None
+    numbers = plain_numbers(table.text(column).drop_null())
+    return numbers if numbers is not None and len(numbers) and (np.abs(numbers) < 2**62).all() else None
 
 
 def _from_numbers(table: Table, column: int, certain: bool) -> Times | None:

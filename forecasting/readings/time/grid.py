@@ -15,8 +15,8 @@ MONTH = 2_629_746 * SECOND
 MONTH_END = 31
 BUSINESS_DAYS = (0, 1, 2, 3, 4)
 
-_DAY_NAMES = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
-_MONTH_NAMES = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+DAY_NAMES = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
+MONTH_NAMES = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _LENGTHS = {"D": DAY, "h": HOUR, "min": MINUTE, "s": SECOND, "ms": 1000, "us": 1}
 _MONTHS = {"Y": 12, "Q": 3, "M": 1}
 _OLDER_ALIASES = {"d": "D", "H": "h", "T": "min", "S": "s", "w": "W", "A": "Y", "AS": "YS"}
@@ -71,11 +71,11 @@ class TimeGrid(BaseModel):
                 return cls(unit="weekday", weekdays=BUSINESS_DAYS)
             if name in _TWICE_A_MONTH and every == 1 and not anchor:
                 return cls(unit="month", days=_TWICE_A_MONTH[name])
-            if name == "W" and anchor in (None, *_DAY_NAMES):
-                return cls.fixed(every * WEEK, (_DAY_NAMES.index(anchor or "SUN") - THURSDAY) % 7 * DAY)
-            if re.fullmatch("[YQM][SE]?", name) and anchor in (None, *_MONTH_NAMES):
+            if name == "W" and anchor in (None, *DAY_NAMES):
+                return cls.fixed(every * WEEK, (DAY_NAMES.index(anchor or "SUN") - THURSDAY) % 7 * DAY)
+            if re.fullmatch("[YQM][SE]?", name) and anchor in (None, *MONTH_NAMES):
                 every, starts = every * _MONTHS[name[0]], name.endswith("S")
-                month = _MONTH_NAMES.index(anchor or ("JAN" if starts else "DEC")) % every
+                month = MONTH_NAMES.index(anchor or ("JAN" if starts else "DEC")) % every
                 return cls(unit="month", every=every, month=month, day=1 if starts else MONTH_END)
         raise InputError(f"`freq` must be a step such as 30s, 15min, h, D, B, W-MON, MS or YE, not {quote(alias)}.")
 
@@ -89,11 +89,11 @@ class TimeGrid(BaseModel):
     @property
     def freq(self) -> str:
         if self.unit == "weekday":
-            names = " ".join(_DAY_NAMES[day].title() for day in self.weekdays)
+            names = " ".join(DAY_NAMES[day].title() for day in self.weekdays)
             return "B" if self.weekdays == BUSINESS_DAYS else names
         if self.unit == "month":
             return self._monthly_freq()
-        weekly = {f"W-{_DAY_NAMES[(self.origin // DAY + THURSDAY) % 7]}": WEEK}
+        weekly = {f"W-{DAY_NAMES[(self.origin // DAY + THURSDAY) % 7]}": WEEK}
         return _alias(self.every, weekly | _LENGTHS) + (" in opening hours" if self.slots else "")
 
     def _monthly_freq(self) -> str:
@@ -103,8 +103,8 @@ class TimeGrid(BaseModel):
         if self.day not in (1, MONTH_END):
             return f"day {self.day} of every " + ("month" if self.every == 1 else f"{self.every} months")
         side, quarter = ("S", self.month % 3) if self.day == 1 else ("E", self.month % 3 + 9)
-        year = f"Y{side}-{_MONTH_NAMES[self.month % 12]}"
-        return _alias(self.every, {year: 12, f"Q{side}-{_MONTH_NAMES[quarter]}": 3, f"M{side}": 1})
+        year = f"Y{side}-{MONTH_NAMES[self.month % 12]}"
+        return _alias(self.every, {year: 12, f"Q{side}-{MONTH_NAMES[quarter]}": 3, f"M{side}": 1})
 
     @property
     def seasons(self) -> tuple[int, ...]:
