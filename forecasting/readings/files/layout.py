@@ -137,12 +137,8 @@ class _Head:
             block = index - self.filled.index(index)
             names_time = self.dated and bool(TIME_NAME.search(self.cells(index)[self.key]))
             lone_series = len(self.judged) <= min(2, len(self.numeric) + self.dated)
-            return (
-                names_time or bool({"unique_id", "item_id"} & cells.keys()),
-                words,
-                block,
-                index if lone_series else -index,
-            )
+            names_ids = bool({"unique_id", "item_id"} & cells.keys())
+            return names_time or names_ids, words, block, index if lone_series else -index
 
         above = (index for index in self.filled if index < first and names_most(index))
         return max((i for i in above if set(self.kinds(i)) != {"missing"}), key=score, default=None)

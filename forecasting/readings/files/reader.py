@@ -45,11 +45,8 @@ def read_file(
             options = options.model_copy(update={"shared_columns": inputs})
         shared = table.chosen(options, "shared_columns")
         ids, names = series_of_rows(table, id_columns, options)
-    times = (
-        times_in(table, [0], options)
-        if shape
-        else read_times(table, options, id_columns + value_columns + shared, long)
-    )
+    not_times = id_columns + value_columns + shared
+    times = times_in(table, [0], options) if shape else read_times(table, options, not_times, long)
     date_order = times.order or (shape.date_order if shape else None)
     if date_order and not options.insists_on("date_format"):
         table.notes.append(f"Read dates as {'day' if date_order == DAY_FIRST else 'month'} first.")

@@ -55,9 +55,8 @@ def reshaped(table: Table, options: ReadOptions, grid: TimeGrid | None) -> Resha
             return unrolled
     if own_times and run.kind in ("number", "other") and not options.across:
         return None
-    ids = table.chosen(options, "id_column") or telling_columns(
-        table, np.zeros_like(table.lines), table.others(run.columns + own_times)
-    )
+    candidates = table.others(run.columns + own_times)
+    ids = table.chosen(options, "id_column") or telling_columns(table, np.zeros_like(table.lines), candidates)
     if options.across == "times" and own_times and not ids and run.kind != "date":
         raise InputError(f"The columns {run.title} are not the parts of each row's time. Give `across=series`.")
     if options.across == "times":
@@ -166,9 +165,8 @@ def _unrolled(table: Table, run: Run, times: Times, options: ReadOptions, grid: 
     cells = _cells(table, run, "parts of each row's time", ids + times.columns)
     # Empty cells may be times that do not exist, such as 30 February, or that are still to come.
     empty = pc.is_in(pc.utf8_lower(cells.fill_null("")), pa.array(MISSING_WORDS)).to_numpy(False)
-    empty |= (
-        pc.is_in(cells, pa.array(options.missing_values, pa.string())).to_numpy(False) & (wall == NO_SUCH_TIME).flat
-    )
+    sentinels = pc.is_in(cells, pa.array(options.missing_values, pa.string())).to_numpy(False)
+    empty |= sentinels & (wall == NO_SUCH_TIME).flat
     rows, places = np.divmod(np.flatnonzero(~empty), len(run.columns))
     if len(wrong := np.flatnonzero(wall[rows, places] == NO_SUCH_TIME)):
         raise InputError(
