@@ -163,6 +163,15 @@ def test_overlapping_seasons_are_their_middle_months():
     assert read(text, as_series.timeline.grid).series == as_series.series == tuple(seasons)
 
 
+def test_seasons_are_known_by_name_and_not_by_place():
+    readings = read(counting(["Year", "JFM", "DJF", "FMA", "MAM", "AMJ"], [1970, 1971], 5))
+    assert_array_equal(readings.values[:5, 0], [1, 0, 2, 3, 4])
+
+
+def test_years_saved_as_fractions_still_name_a_row_of_months():
+    assert_counts_up(read(counting(["Year", *MONTHS], [1970.0, 1971.0, 1972.0], 12)), 36, "MS", "1970-01-01T00:00")
+
+
 def test_eurostats_flags_are_ignored():
     readings = read("unit,geo\\TIME_PERIOD\t2021 \t2022 \t2023 \nPC,AT\t: c\t98.5 \t99.1 p\nPC,BE\t1 \t2 be\t3 \n")
     assert_array_equal(readings.values.T, [[np.nan, 98.5, 99.1], [1, 2, 3]])

@@ -39,7 +39,7 @@ def reshaped(table: Table, options: ReadOptions, grid: TimeGrid | None) -> Resha
     if not (run := find_run(["", *table.names[1:]] if table.mostly(0, re.compile(r"[^\W\d]+.*")) else table.names)):
         return None
     others = table.others(run.columns)
-    if run.kind == "month" and others and table.mostly(others[0], re.compile(r"(1[6-9]|20)\d\d")):
+    if run.kind == "month" and others and table.mostly(others[0], re.compile(r"(1[6-9]|20)\d\d(\.0)?")):
         table = table.renamed(others[0], "year")
     named = [column for column in others if ONLY_TIME.fullmatch(table.names[column])]
     own_times = table.chosen(options, "time_column") or dated(table, others) or named

@@ -60,7 +60,7 @@ def _row_span(table: Table, run: Run, time_columns: list[int], starts: Ints) -> 
     gaps, parts = np.diff(np.unique(starts)), len(run.columns)
     if run.kind == "weekday":
         return None if np.any(gaps.astype(np.int64) % WEEK) else WEEK
-    written_as_years = len(time_columns) == 1 and table.mostly(time_columns[0], re.compile(r"\d{4}([-/]\d+)?"))
+    written_as_years = len(time_columns) == 1 and table.mostly(time_columns[0], re.compile(r"\d{4}([-/]\d+|\.0)?"))
     if written_as_years and not (months_of(starts) % 12).any():
         span, unit = _YEAR, "month" if run.kind == "month" else YEAR_PARTS.get(parts)
     elif run.kind == "month":

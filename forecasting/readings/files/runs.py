@@ -18,6 +18,8 @@ _LABEL = re.compile(
     rf"|(?P<month>{MONTH_NAME})\.?|(?P<weekday>(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?)\.?"
     r"|(?P<prefix>\D*?)[ _.-]?(?P<number>\d{1,8})( \[yr\d+\])?|(?P<other>\d.*)"
 )
+# Overlapping seasons, DJF to NDJ, stand for their middle months.
+_SEASONS = {"djfmamjjasondj"[month - 1 : month + 2]: str(month) for month in range(1, 13)}
 # The words that count steps, and the unit of each. `t` is absent, since T1 is as often a thermometer.
 _UNITS = {
     "hour": "h|hh|hr|he|hour([ _]?ending)?",
@@ -74,12 +76,12 @@ def find_run(names: list[str]) -> Run | None:
             kind = next(kind for kind in ("date", "clock", "month", "weekday", "number", "other") if match[kind])
             label = str(MONTH_NAMES.index(match[kind][:3].upper()) + 1) if kind == "month" else match[kind]
             groups[kind, match["prefix"] or ""][column] = label
+    seasons = {column: _SEASONS[name.lower()] for column, name in enumerate(names) if name.lower() in _SEASONS}
+    if len(seasons) > 4:
+        groups["month", "season"] = seasons
     (kind, prefix), found = max(groups.items(), key=lambda group: len(group[1]), default=(("", ""), {}))
     # The months begin with the same letters in most European languages. Only English ones can be read with a year.
     initials = "".join(name.lower()[:1] or " " for name in names)
-    if "djf jfm fma" in " ".join(names).lower():
-        # Overlapping seasons, DJF to NDJ, stand for their middle months.
-        initials = initials.replace("djfmamjjason", "jfmamjjasond")
     for start in (months.start() for months in re.finditer("[jeg]fmam[jg][jl]asond", initials)):
         if kind == "date":
             found = dict(sorted(({start + month: names[start + month] for month in range(12)} | found).items()))
