@@ -15,7 +15,11 @@ LOOKS_PER_BLOCK, SHARE_SEEN = 3, 0.8
 # A block whose mean is this near to that of its first rows may be flat.
 FLAT = 1e-5
 # A jump to a level that training never showed for two blocks counts from this share of the usual limit.
-SHARE_TO_NEW_LEVEL = 1 / 4
+# At a third or less, the usual jumps of steady growth would count too.
+SHARE_TO_NEW_LEVEL = 0.4
+# A promotion or Christmas looks like a shift at first. So the new level must have lasted nearly two blocks,
+# unless the jump is this many times the limit.
+LASTING, UNMISTAKABLE = 1.75, 5
 NO_ROWS: Indices = np.empty(0, np.intp)
 
 
@@ -101,7 +105,10 @@ class Shifts:
                 found.append((Finding(sample, column, "stuck", int(stuck[0])), NO_ROWS))
                 continue
             if not len(aside) and jumped[sample, column]:
-                aside = present[level_offsets(values, self._block, largest[sample, column])[present] != 0]
+                offsets = level_offsets(values, self._block, largest[sample, column])[present]
+                lasted = np.count_nonzero(offsets == 0) >= LASTING * self._block
+                if lasted or np.abs(offsets).max(initial=0) > UNMISTAKABLE * limits.largest_jump[column]:
+                    aside = present[offsets != 0]
             if 0 < len(aside) < len(present):
                 found.append((Finding(sample, column, "shift", int(aside[-1])), aside))
         return found

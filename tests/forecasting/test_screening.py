@@ -139,14 +139,21 @@ def test_a_series_that_has_only_just_woken_gets_an_interval_that_holds_both_leve
     assert "'east' has just leapt to 100" in forecast.notes[0]
 
 
-@pytest.mark.parametrize("rows", [48, 300, 1500])
-def test_a_shift_inside_the_training_file_is_followed_too(store, rows):
-    values = waves(3006)
-    values[3000 - rows :, 2] += 60
+@pytest.mark.parametrize(("end", "rows"), [(3000, 48), (3000, 1500), (400, 20)])
+def test_a_shift_inside_the_training_file_is_followed_too(store, end, rows):
+    values = waves(end + HORIZON)
+    values[end - rows :, 2] += 60
     options = {"window": WINDOW, "horizon": HORIZON, "refit": True, "promote": "always"}
-    forecaster = train_tiny(store, "ridge", readings_of(values[:3000]), **options)[0].forecaster()
+    forecaster = train_tiny(store, "ridge", readings_of(values[:end]), **options)[0].forecaster()
     assert forecaster.spec.scaling.deviation[2] == pytest.approx(waves()[:, 2].std(), rel=0.1)
-    assert np.abs(forecast_of(forecaster, values[:3000]).points - values[3000:])[:, 2].mean() < 1.5
+    assert np.abs(forecast_of(forecaster, values[:end]).points - values[end:])[:, 2].mean() < 1.5
+
+
+def test_steady_growth_beyond_the_range_of_training_is_no_shift(store):
+    values = waves(500) / 10 + np.arange(500)[:, None] * [1, 2, -1]
+    version, _ = train_tiny(store, "ridge", readings_of(values[:300]), window=WINDOW, promote="always")
+    windows = values[np.arange(300, 500)[:, None] + np.arange(-WINDOW, 0)]
+    assert version.model().predict(Batch(windows)).findings == []
 
 
 def test_a_wild_reading_of_a_known_input_is_a_gap_in_the_past_and_refused_in_the_future(zoo):

@@ -103,12 +103,14 @@ def test_a_corrupted_export_stays_refused_when_it_is_run_again_or_is_in_one_seri
     assert "the past of 'east3' is not" in train(tmp_path / "many", many, refit=False).reason
 
 
-def test_a_misdated_last_row_is_left_out_and_blocks_no_later_night(nightly):
-    misdated = TABLE[:1224].rename(index={TABLE.index[1223]: TABLE.index[1223] + pd.Timedelta(days=30)})
+@pytest.mark.parametrize("hours", [9, 720])
+def test_a_misdated_last_row_is_left_out_and_blocks_no_later_night(nightly, hours):
+    misdated = TABLE[:1224].rename(index={TABLE.index[1223]: TABLE.index[1223] + pd.Timedelta(hours=hours)})
     assert (
-        "The last 1 row came after 720 empty ones" in train(nightly, misdated, from_="m").manifest["data"]["notes"][-1]
+        f"The last 1 row came after {hours} empty ones"
+        in train(nightly, misdated, from_="m").manifest["data"]["notes"][-1]
     )
-    assert train(nightly, TABLE[:1248], from_="m").promoted
+    assert train(nightly, TABLE[:1226], from_="m").promoted
 
 
 def test_a_real_shift_is_held_back_for_one_night_only(nightly):

@@ -27,6 +27,8 @@ ALLOWED_FOR_NEWER = 1.1
 MOVED = 0.2
 # or if a forecast of its new rows has this many times its usual error, and its worst one before.
 SURPRISE, RECORD = 5, 1.5
+# No error below this share of the series' deviation is odd, however exact the forecasts have been.
+HARMLESS = 0.05
 # The readings are in doubt if a tenth of the series are odd, or a hundredth are ten times as odd.
 DOUBTS = ((0.1, 1), (0.01, 10))
 
@@ -84,7 +86,8 @@ def _surprising(store: Store, catalog: Catalog, old: Version, new: Version, read
     manifests = [old.manifest]
     with suppress(DamagedVersionError):
         previous = store.manifest(catalog.name, max(n for n in catalog.versions if n != new.manifest.version))
-        manifests += [previous] * (not breaking_changes(previous.spec, new.manifest.spec))
+        if not breaking_changes(previous.spec, new.manifest.spec):
+            manifests.append(previous)
     judge, total = old.as_backtested(), len(readings.values)
     specs = judge.manifest.spec, new.manifest.spec
     # Running the same file again confirms nothing.
@@ -97,9 +100,11 @@ def _surprising(store: Store, catalog: Catalog, old: Version, new: Version, read
     before, now = (_errors_by_origin(backtest, model) for backtest in backtests)
     # The worst forecast counts, since a model soon follows the readings to wherever they have gone.
     limit = np.maximum(SURPRISE * before.mean(0), RECORD * before.max(0)).filled(np.inf)
-    targets = backtests[0].targets
-    # One sale is a surprise for a series that mostly rests.
-    often_flat = np.array(habits.often_flat)[specs[0].columns(targets)] if (habits := specs[0].habits) else limit == 0
+    targets, habits = backtests[0].targets, specs[0].habits
+    columns = specs[0].columns(targets)
+    limit = np.maximum(limit, HARMLESS * np.array(specs[0].scaling.deviation)[columns])
+    # One sale is a surprise for a series that is often flat.
+    often_flat = np.array(habits.often_flat)[columns] if habits else limit == 0
     if surprised := _in_doubt(targets, np.where(often_flat, 0, now.max(0).filled(0)) / (limit + 1e-30)):
         return (
             f"in the last {len(fresh):,} rows, {listed(surprised)} had over {SURPRISE} times the usual error. "

@@ -66,14 +66,14 @@ def is_often_flat(series: Units, block: int) -> bool:
 
 def jump_limit(series: Units, block: int, deviation: float) -> float:
     jumps = np.abs(_moving_means(series[block:] - series[:-block], block))
-    if (count := np.isfinite(jumps).sum()) < block:
-        return USUAL_JUMPS * deviation
-    usual = np.nanquantile(jumps, USUAL_SHARE) * (1 + DOUBTING_BLOCKS * block / count)
-    jumps = np.nan_to_num(jumps)
-    # For a series that is often flat, it is normal to move only once or twice.
+    # A shift in these very rows must not set the limit. But for a series that is often flat, one move is normal.
     for _ in range(0 if is_often_flat(series, block) else RECURRING_RANK - 1):
-        place = int(jumps.argmax())
-        jumps[max(place - block + 1, 0) : place + block] = 0
+        if np.isfinite(jumps).sum() >= 3 * block:
+            place = int(np.nanargmax(jumps))
+            jumps[max(place - block + 1, 0) : place + block] = np.nan
+    if len(jumps := jumps[np.isfinite(jumps)]) < block:
+        return USUAL_JUMPS * deviation
+    usual = np.quantile(jumps, USUAL_SHARE) * (1 + DOUBTING_BLOCKS * block / len(jumps))
     return float(max(USUAL_JUMPS * usual, RECURRING_JUMPS * jumps.max(), SMALLEST_JUMP * deviation))
 
 

@@ -23,7 +23,8 @@ from training.plan.split import FEW_TEST_ROWS, Split, split_rows
 from training.plan.wild_cells import without_wild_cells
 from training.windows import Windows
 
-LONG_SILENCE = 10
+# In rows. A last row that is misdated by fewer holds a daily job up for no more nights than this.
+LONG_SILENCE = 3
 UNMEASURED = Scaling(mean=(), deviation=(), never_negative=())
 
 
