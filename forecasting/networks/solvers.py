@@ -1,7 +1,6 @@
 """Euler's method on a fixed grid. An adaptive solver would let one sample's steps depend on its batch.
 
-torchdiffeq and torchcde do the solving. Neither can be traced or put in a CUDA graph, so those take the same steps
-unrolled.
+torchdiffeq and torchcde do the solving. Neither can be traced, so an export takes the same steps unrolled.
 """
 
 from collections.abc import Callable
@@ -18,7 +17,7 @@ ControlledField = Callable[[int, Tensor, Tensor], Tensor]
 
 def solve_ode(field: Field, start: Tensor, steps: int) -> Tensor:
     """The state at 1, for d(state)/dl = field(state)."""
-    if _is_being_recorded(start):
+    if torch.compiler.is_exporting():
         return unrolled(lambda _, state: field(state) * (1 / steps), start, steps)[-1]
     grid = torch.linspace(0, 1, steps + 1, device=start.device)
     return torchdiffeq.odeint(lambda _, state: field(state), start, grid, method="euler")[-1]
@@ -26,7 +25,7 @@ def solve_ode(field: Field, start: Tensor, steps: int) -> Tensor:
 
 def solve_cde(product: ControlledField, slopes: list[Tensor], start: Tensor) -> list[Tensor]:
     """The state at every knot. `slopes[t]` is dZ/dt at knot t; `product(t, state, slope)` is the field times it."""
-    if _is_being_recorded(start):
+    if torch.compiler.is_exporting():
         return unrolled(lambda knot, state: product(knot, state, slopes[knot]), start, len(slopes) - 1)
     path = SimpleNamespace(derivative=lambda time: slopes[int(time)])
     field = SimpleNamespace(prod=lambda time, state, slope: product(int(time), state, slope))
@@ -41,10 +40,6 @@ def unrolled(change: Callable[[int, Tensor], Tensor], start: Tensor, steps: int)
     for step in range(steps):
         states.append(states[-1] + change(step, states[-1]))
     return states
-
-
-def _is_being_recorded(state: Tensor) -> bool:
-    return torch.compiler.is_exporting() or (state.is_cuda and torch.cuda.is_current_stream_capturing())
 
 
 def spline_slopes(knots: int) -> Tensor:

@@ -1,4 +1,4 @@
-"""The GPU runtime. Training also uses it on the CPU, to check an export against its network."""
+"""The GPU runtime. Training also uses it, on either device, for a network that is not exported."""
 
 import os
 from typing import Any, Self
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from forecasting.arrays import Scaled, Tensors
 from forecasting.networks import build_network
 from forecasting.networks.weights import load_weights
-from forecasting.runtimes.cuda_graphs import CudaGraphs
 from forecasting.spec import Spec
 
 
@@ -31,22 +30,20 @@ class TorchRuntime:
     def __init__(self, network: torch.nn.Module, device: str) -> None:
         self.device = device
         self._network = network.to(device).eval()
-        self._graphs = CudaGraphs(self._network) if device == "cuda" else None
+        # cuDNN's default of 10-bit products would put a GPU's answers 1e-3 away from a CPU's.
+        torch.backends.cudnn.allow_tf32 = False
 
     @classmethod
     def from_weights(cls, spec: Spec, weights: Tensors, device: str) -> Self:
         return cls(load_weights(build_network(spec), weights), device)
 
     def forecast(self, windows: Scaled, known: Scaled | None) -> Scaled:
-        if self._graphs is not None:
-            return self._graphs.forecast([windows] if known is None else [windows, known])
-        return self.outputs(windows, known)[0].cpu().numpy()
+        return self._run(windows, known)[0].cpu().numpy()
 
     def links(self, windows: Scaled, known: Scaled | None) -> list[NDArray[Any]]:
-        return [output.cpu().numpy() for output in self.outputs(windows, known)[1:]]
+        return [output.cpu().numpy() for output in self._run(windows, known)[1:]]
 
     @torch.inference_mode()
-    def outputs(self, windows: Scaled, known: Scaled | None) -> tuple[torch.Tensor, ...]:
-        """All of the network's, without a CUDA graph."""
+    def _run(self, windows: Scaled, known: Scaled | None) -> tuple[torch.Tensor, ...]:
         inputs = (torch.from_numpy(array).to(self.device) for array in (windows, known) if array is not None)
         return self._network(*inputs)

@@ -22,14 +22,18 @@ def running_in(precision: torch.dtype) -> torch.autocast:
 @contextmanager
 def repeatable(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch and, on a GPU, avoid kernels that add in whatever order their threads finish. Both are then undone."""
-    on_gpu, before = device.type == "cuda", torch.are_deterministic_algorithms_enabled()
+    on_gpu = device.type == "cuda"
+    enabled, warn_only = (
+        torch.are_deterministic_algorithms_enabled(),
+        torch.is_deterministic_algorithms_warn_only_enabled(),
+    )
     with torch.random.fork_rng([torch.cuda.current_device()] if on_gpu else []):
         torch.manual_seed(seed)
         if on_gpu:
             os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-            torch.use_deterministic_algorithms(True)
+            torch.use_deterministic_algorithms(True, warn_only=True)
         try:
             yield
         finally:
             if on_gpu:
-                torch.use_deterministic_algorithms(before)
+                torch.use_deterministic_algorithms(enabled, warn_only=warn_only)
