@@ -45,7 +45,9 @@ class Forecaster:
     def try_out(self, levels: Sequence[float] = ()) -> None:
         """Forecast a made-up window, to see that the model runs and what that costs."""
         spec, rows = self.spec, self.spec.window + self.spec.horizon
-        usual = np.tile(spec.scaling.mean, (1, rows, 1))
+        # A flat window would look like a fault to screening, and cost far more than an ordinary one.
+        ripple = 0.01 * np.sin(np.arange(rows))[None, :, None]
+        usual = spec.scaling.mean + ripple * spec.scaling.deviation
         known = usual[..., spec.columns(spec.known)] if spec.known else None
         clock = np.zeros((1, rows), "datetime64[us]") if spec.needs_times else None
         self.model.predict(Batch(usual[:, : spec.window], known, clock), levels)

@@ -13,7 +13,7 @@ from forecasting.spec import Spec
 class FamiliarLevels(nn.Module):
     """A model learns to lead a steady series back to its mean, and would do so after a lasting shift too.
 
-    Screening has usually seen to that already. This is for windows that skip it, as when `model.onnx` is used alone.
+    This is for a model without screening, which otherwise sees to that.
     """
 
     def __init__(self, spec: Spec) -> None:

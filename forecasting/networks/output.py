@@ -44,8 +44,9 @@ class Output(nn.Module):
 def linear_forecast(weights: Tensor, parts: Decomposed) -> Tensor:
     """`[B, N, H]`. The whole shift comes back, and more where weights that sum to over 1 stand for growth."""
     sums = weights[:-1].sum(0)
-    levels = torch.cat([parts.level, parts.shift], 2) @ torch.stack([sums, sums.clamp(min=1)])
-    forecast = parts.centred @ weights[:-1] + weights[-1] + levels
+    forecast = parts.centred @ weights[:-1] + weights[-1] + parts.level * sums
+    if parts.shift is not None:
+        forecast = forecast + parts.shift * sums.clamp(min=1)
     return forecast if parts.coming_effects is None else forecast + parts.coming_effects
 
 

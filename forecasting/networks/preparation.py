@@ -27,7 +27,7 @@ class Decomposed(NamedTuple):
 
     centred: Tensor
     level: Tensor
-    shift: Tensor
+    shift: Tensor | None
     coming_factors: Tensor | None
     """The known inputs of the coming steps."""
     coming_effects: Tensor | None
@@ -50,7 +50,7 @@ class Preparation(nn.Module):
         settings, series = spec.settings_as(NetworkSettings), len(spec.series)
         self.window = spec.window
         self.embedding = nn.Parameter(0.1 * torch.randn(series, EMBEDDING_SIZE)) if settings.series_embedding else None
-        self.levels = FamiliarLevels(spec)
+        self.levels, self.screened = FamiliarLevels(spec), spec.habits is not None
         self.recent = RecentChanges(spec.window, series) if settings.recent_changes else None
         self.cycle = TypicalCycle(spec.window, spec.horizon, settings.cycle) if settings.cycle else None
         self.known = KnownEffects(features, series) if (features := count_known(spec)) else None
@@ -79,11 +79,13 @@ class Preparation(nn.Module):
     def decompose(self, window: Tensor, known: Tensor | None = None) -> Decomposed:
         # Flattening keeps ONNX Runtime from moving the transposition past the means, which it would then do slowly.
         readings = window.transpose(1, 2).flatten(0, 1).unflatten(0, (-1, window.shape[2]))
-        shift = self.levels(readings)
+        shift = None if self.screened else self.levels(readings)
         coming_factors = coming_effects = None
         if self.known is not None:
             factors, effects = self.known(known)
             readings = readings - effects[..., : self.window]
             coming_factors, coming_effects = factors[..., self.window :], effects[..., self.window :]
         mean = readings.mean(2, keepdim=True)
-        return Decomposed(readings - mean, mean - shift, shift, coming_factors, coming_effects)
+        return Decomposed(
+            readings - mean, mean if shift is None else mean - shift, shift, coming_factors, coming_effects
+        )

@@ -14,7 +14,7 @@ from forecasting.models.interface import Batch
 from forecasting.networks.weights import weights_of
 from tests.models import WINDOW, csv_of, fit_tiny, waves
 from tests.processes import FORECASTD, torchrun
-from training.fit.ranks import Ranks
+from training.fit.ranks import Ranks, joined
 
 
 def test_a_gpu_that_cannot_run_a_kernel_is_passed_over_or_named(monkeypatch):
@@ -28,6 +28,15 @@ def test_a_gpu_that_cannot_run_a_kernel_is_passed_over_or_named(monkeypatch):
     assert runtimes.choose_device("auto") == "cpu"
     with pytest.raises(InputError, match=r"no kernel image is available\. Use"):
         runtimes.choose_device("cuda")
+
+
+@pytest.mark.parametrize(("rank", "outcome", "words"), [(0, InputError, "has 1 for 2 ranks"), (1, SystemExit, "0")])
+def test_with_too_few_gpus_the_first_rank_alone_says_so(monkeypatch, rank, outcome, words):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    for name, value in {"WORLD_SIZE": 2, "LOCAL_WORLD_SIZE": 2, "LOCAL_RANK": rank}.items():
+        monkeypatch.setenv(name, str(value))
+    with pytest.raises(outcome, match=words), joined("cuda"):
+        pass
 
 
 @pytest.mark.gpu

@@ -73,9 +73,9 @@ def test_an_early_stop_is_followed_by_a_short_run_and_the_better_is_kept(second_
 
 
 @pytest.mark.parametrize("architecture", NETWORKS)
-def test_a_steady_series_is_followed_to_a_new_level(architecture):
+def test_without_screening_the_network_follows_a_steady_series_to_a_new_level(architecture):
     noise = np.random.default_rng(0).normal(size=(600, 3))
-    fitted, _, _ = fit_tiny(architecture, readings_of(noise), max_steps=60)
+    fitted, _, _ = fit_tiny(architecture, readings_of(noise), max_steps=60, screening=False)
     window = torch.tensor(noise[None, -32:]).float()
     window[:, 8:, 0] += 40
     forecast = fitted.network(window)[0][0].detach().numpy()

@@ -174,5 +174,7 @@ def _start(network: Network, stored: Tensors | None, windows: Windows, split: Sp
         set_blend(network, None, {})
         if not windows.spec.settings_as(NetworkSettings).ar:
             network.output.ar.zero_()
-    chunks = windows.chunks(windows.origins(split.train, LEVEL_SERIES))
-    network.preparation.levels.learn(torch.from_numpy(windows.scaled(chunk, split.train).windows) for chunk in chunks)
+    if not network.preparation.screened:
+        chunks = windows.chunks(windows.origins(split.train, LEVEL_SERIES))
+        batches = (torch.from_numpy(windows.scaled(chunk, split.train).windows) for chunk in chunks)
+        network.preparation.levels.learn(batches)
