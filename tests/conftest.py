@@ -35,7 +35,7 @@ def pytest_collection_finish():
         with suppress(ImportError, AttributeError):
             from torch.onnx._internal.exporter._registration import ONNXRegistry
 
-            ONNXRegistry.from_torchlib = cache(ONNXRegistry.from_torchlib)
+            ONNXRegistry.from_torchlib = staticmethod(cache(ONNXRegistry.from_torchlib))
 
 
 def pytest_runtest_setup(item):
