@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 # TORCH=cpu takes PyTorch's CPU build instead, and TORCH=pypi takes PyPI's.
 TORCH ?= $(shell [ "$$(uname)" = Linux ] && ! nvidia-smi -L >/dev/null 2>&1 && echo cpu || echo pypi)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
-INSTALL_CPU_TORCH := $(BIN)/pip install --quiet --no-compile --no-deps $(shell grep '^torch==' constraints.txt)+cpu
+INSTALL_CPU_TORCH := $(BIN)/pip install --quiet --no-deps $(shell grep '^torch==' constraints.txt)+cpu
 
 .PHONY: run test pins
 
@@ -14,13 +14,12 @@ run: $(INSTALLED)
 	$(BIN)/forecastd demo
 
 test: $(INSTALLED)
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	@# Many tests wait for a server, so two cores have room for a third worker.
-	$(BIN)/pytest --numprocesses 3
+	$(BIN)/pytest --numprocesses 2
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -29,7 +28,7 @@ ifeq ($(TORCH),cpu)
 	$(INSTALL_CPU_TORCH) 2>/dev/null || $(INSTALL_CPU_TORCH) --index-url $(TORCH_INDEX) \
 		|| { echo "Cannot get torch's CPU build. To take PyPI's, with CUDA: make run TORCH=pypi" >&2; exit 1; }
 endif
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[train,plot]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[train,plot]"
 	touch $@
 
 # Record the versions now in .venv. The build tag goes, so that torch resolves on any machine.
