@@ -1,7 +1,7 @@
 """Files and requests become Readings: values on a time grid, with the names of their series."""
 
 from forecasting.readings.options import ReadOptions
-from forecasting.readings.readings import MAX_CELLS, Readings
+from forecasting.readings.readings import MAX_CELLS, Input, Readings
 from forecasting.readings.sources import place_readings, read_readings
 from forecasting.readings.time.grid import TimeGrid
 from forecasting.readings.time.timeline import Timeline
@@ -9,6 +9,7 @@ from forecasting.readings.writer import write_csv
 
 __all__ = [
     "MAX_CELLS",
+    "Input",
     "ReadOptions",
     "Readings",
     "TimeGrid",

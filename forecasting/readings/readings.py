@@ -1,7 +1,8 @@
 """The result of reading, and the checks that files and requests share."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,14 @@ class StepCount(NamedTuple):
     step: float
 
 
+class Input(NamedTuple):
+    """A further column of a long table. NaN is a gap."""
+
+    values: Floats
+    categories: tuple[str, ...] | None = None
+    """For text, the names that `values` are indices of."""
+
+
 @dataclass(frozen=True)
 class Readings:
     values: Floats
@@ -36,6 +45,10 @@ class Readings:
     options: ReadOptions = NO_OPTIONS
     """The options given, and what the file itself settled, to be stored for later files."""
     step_count: StepCount | None = None
+    inputs: Mapping[str, Input] = field(default_factory=dict)
+    """Known in advance: [rows, series]. Any rows beyond those of `values` are the coming ones."""
+    static: Mapping[str, Input] = field(default_factory=dict)
+    """Attributes of the series: [series]."""
 
 
 def check_size(rows: int, columns: int, max_cells: int, what: str = "the table") -> None:

@@ -48,6 +48,9 @@ class Timeline:
         times = format_times(instants + offsets)
         return [time + offset_text(offset) for time, offset in zip(times, offsets.tolist(), strict=True)]
 
+    def iso_at(self, row: int) -> str:
+        return self.span(row, row + 1).iso()[0]
+
     def rows_until(self, iso: str) -> int:
         """How many rows are at or before a time."""
         stamps = parse_iso([iso], lambda _: "the time to count up to")
