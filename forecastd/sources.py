@@ -9,14 +9,14 @@ import pandas as pd
 
 from forecasting.errors import InputError
 from forecasting.query import Query, make_query, split_future
-from forecasting.readings import Readings, ReadOptions, read_readings
+from forecasting.readings import LIST_OPTIONS, Readings, ReadOptions, read_readings
 from forecasting.spec import Spec
 from forecasting.validation import validated
 
 Source = pd.DataFrame | pd.Series | str | os.PathLike[str]
 
 
-class ReadKeywords(TypedDict, total=False):
+class TableKeywords(TypedDict, total=False):
     """What readings cannot say about themselves. docs/data.md explains each."""
 
     time_column: str | None
@@ -35,15 +35,28 @@ class ReadKeywords(TypedDict, total=False):
     absent: Literal["zero", "missing"] | None
     across: Literal["times", "series"] | None
     row_year: Literal["start", "end"] | None
-    shared_columns: str
+    categorical: Sequence[str]
+    align: Literal["ends", "steps"] | None
     step_size: float | None
 
 
+class ReadKeywords(TableKeywords, total=False):
+    """With those that `train` has as parameters of its own."""
+
+    known: Sequence[str]
+    static: Sequence[str]
+
+
 def read(
-    source: Source, keywords: Mapping[str, Any], spec: Spec | None = None, known: tuple[str, ...] = ()
+    source: Source,
+    keywords: Mapping[str, Any],
+    spec: Spec | None = None,
+    known: Sequence[str] = (),
+    static: Sequence[str] = (),
 ) -> Readings:
     """With `spec`, the source is read as that model's training data was."""
-    lists = {name: as_names(keywords[name]) for name in ("columns", "missing_values") if name in keywords}
+    keywords = {"known": known, "static": static, **keywords}
+    lists = {name: as_names(keywords[name]) for name in LIST_OPTIONS if name in keywords}
     options = validated(ReadOptions, {**keywords, **lists})
     if isinstance(source, pd.Series):
         source = source.to_frame("y" if source.name is None else source.name)
@@ -51,15 +64,8 @@ def read(
         raise InputError(f"readings must be a pandas DataFrame or the path of a file; found {type(source).__name__}")
     table = source if isinstance(source, pd.DataFrame) else Path(source).expanduser()
     if spec is None:
-        return read_readings(table, options, known=known)
+        return read_readings(table, options)
     return read_readings(table, spec.read_options.for_later_files(options), spec.grid)
-
-
-def known_series(known: tuple[str, ...], readings: Readings) -> tuple[str, ...]:
-    """A long table's known column that differs by series was read as one series for each, such as `promo/north`."""
-    split = set(known).difference(readings.series)
-    own = {column: [name for name in readings.series if name.startswith(f"{column}/")] for column in split}
-    return tuple(name for column in known for name in own.get(column) or [column])
 
 
 def as_names(items: Any) -> tuple[str, ...]:

@@ -54,6 +54,9 @@ def long_table(
         "ds": times.take(cutoffs + ahead),
         "cutoff": times.take(cutoffs),
     }
+    if readings.steps_behind and readings.step_count:
+        lags = readings.step_count.step * np.array([readings.steps_behind.get(name, 0) for name in series])
+        labels |= {name: labels[name] - _whole(lags).repeat(len(origins) * steps) for name in ("ds", "cutoff")}
     return pd.DataFrame(labels | {name: values.transpose(2, 0, 1).ravel() for name, values in columns.items()})
 
 
@@ -61,13 +64,16 @@ def _times(source: Source, readings: Readings, start: int, stop: int) -> pd.Inde
     """Of those rows, in the source's own zone. Without times: its count of steps, or else the row numbers."""
     if readings.timeline is None:
         first, step = readings.step_count or (0, 1)
-        numbers = first + step * np.arange(start, stop)
-        return pd.Index(numbers if (numbers % 1).any() else numbers.astype(np.int64))
+        return _whole(first + step * np.arange(start, stop))
     timeline = readings.timeline.span(start, stop)
     times = pd.DatetimeIndex(timeline.instants().view("M8[us]"))
     if timeline.zone is None:
         return times
     return times.tz_localize("UTC").tz_convert(_own_zone(source) or find_zone(timeline.zone))
+
+
+def _whole(numbers: np.ndarray) -> pd.Index:
+    return pd.Index(numbers if (numbers % 1).any() else numbers.astype(np.int64))
 
 
 def _own_zone(source: Source) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Unpack
 
 from forecastd.imports import check_not_hidden
 from forecastd.model import Device, Location, Model, open_store
-from forecastd.sources import ReadKeywords, Source, as_names, known_series, read
+from forecastd.sources import Source, TableKeywords, as_names, read
 from forecasting.architectures import DEFAULT_ARCHITECTURE
 from forecasting.validation import validated
 from model_store.catalog import check_name
@@ -54,7 +54,7 @@ def train(
     screening: bool | None = None,
     store: Location = None,
     progress: Callable[[str], None] | None = _to_stderr,
-    **reading: Unpack[ReadKeywords],
+    **reading: Unpack[TableKeywords],
 ) -> TrainedModel:
     """Fit a model, backtest it, and publish it as a new version. Each flag of `forecastd train` is a keyword.
 
@@ -118,8 +118,6 @@ def train(
     }
     options = validated(TrainOptions, keywords)
     table = read(readings, reading, parent.manifest.spec if parent else None, options.known)
-
-    options = options.model_copy(update={"known": known_series(options.known, table)})
 
     # Only now, so that a mistake is reported before the seconds that importing torch takes.
     from training import pipeline

@@ -107,8 +107,6 @@ def match_series(spec: Spec, readings: Readings) -> tuple[Units, tuple[str, ...]
         return readings.values, spec.series
     wanted = set(spec.series)
     if not wanted.issuperset(found):
-        if spec.read_options.shared_columns:
-            readings, found = _with_own_inputs(spec, readings, found)
         # The same letters may be spelt in two ways in Unicode, as macOS does with accents.
         spellings = {normalize("NFC", name): name for name in spec.series}
         found = tuple(name if name in wanted else spellings.get(normalize("NFC", name), name) for name in found)
@@ -127,17 +125,6 @@ def match_series(spec: Spec, readings: Readings) -> tuple[Units, tuple[str, ...]
     if absent:
         values[:, spec.columns(tuple(absent))] = np.nan
     return values, found
-
-
-def _with_own_inputs(spec: Spec, readings: Readings, found: tuple[str, ...]) -> tuple[Readings, tuple[str, ...]]:
-    """A known input that differed by series in training, as `promo/north` does, may now be one `promo` for all."""
-    pairs = [
-        (column, each)
-        for column, name in enumerate(found)
-        for each in [own for own in spec.known if own.startswith(f"{name}/") and own not in found] or [name]
-    ]
-    columns, names = zip(*pairs, strict=True)
-    return replace(readings, values=readings.values.take(columns, axis=1)), names
 
 
 def names_by_position(spec: Spec, values: Units) -> tuple[str, ...]:

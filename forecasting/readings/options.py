@@ -29,7 +29,10 @@ class ReadOptions(BaseModel):
     absent: Literal["zero", "missing"] | None = newer_field(None, "what a step without a row stands for")
     across: Literal["times", "series"] | None = newer_field(None, "what numbered or dated columns are")
     row_year: Literal["start", "end"] | None = newer_field(None, "which year names a row that runs over New Year")
-    shared_columns: str = newer_field("", "in a long table, further columns, such as known inputs")
+    known: tuple[str, ...] = newer_field((), "columns whose coming values are known, such as a planned price")
+    static: tuple[str, ...] = newer_field((), "in a long table, columns that describe each series, such as its region")
+    categorical: tuple[str, ...] = newer_field((), "known or static columns whose numbers are only labels")
+    align: Literal["ends", "steps"] | None = newer_field(None, "what lines up the series of a table that counts steps")
     step_size: float | None = newer_field(None, "in a file that counts its steps, how much the count rises by")
 
     _inherited: frozenset[str] | None = PrivateAttr(default=None)
@@ -56,3 +59,4 @@ class ReadOptions(BaseModel):
 
 
 NO_OPTIONS = ReadOptions()
+LIST_OPTIONS = tuple(name for name, value in NO_OPTIONS if value == ())

@@ -45,6 +45,8 @@ class Readings:
     options: ReadOptions = NO_OPTIONS
     """The options given, and what the file itself settled, to be stored for later files."""
     step_count: StepCount | None = None
+    steps_behind: Mapping[str, int] = field(default_factory=dict)
+    """Where each series counts its own steps: by name, how many rows its count lags behind `step_count`."""
     inputs: Mapping[str, Input] = field(default_factory=dict)
     """Known in advance: [rows, series]. Any rows beyond those of `values` are the coming ones."""
     static: Mapping[str, Input] = field(default_factory=dict)

@@ -28,14 +28,19 @@ class RepeatedTimeError(InputError):
 
 
 class Records(NamedTuple):
-    """The lines of a wide table, or those of a long one: a single column, whose series is `ids`."""
+    """The lines of a wide table, or those of a long one: a reading of the series in `ids`, and then its `inputs`."""
 
     values: Floats
     series: tuple[str, ...]
     ids: Ints | None = None
+    inputs: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.series if self.ids is None else ("", *self.inputs)
 
     def take(self, which: Ints | Mask) -> "Records":
-        return Records(self.values[which], self.series, None if self.ids is None else self.ids[which])
+        return self._replace(values=self.values[which], ids=None if self.ids is None else self.ids[which])
 
     def repeats(self, keys: Ints) -> Mask:
         """For each record but the first: whether it has the series and the key of the one before."""
@@ -58,7 +63,10 @@ class Records(NamedTuple):
 def fill_rows(
     records: Records, positions: Ints, times: Ints, options: ReadOptions, limit: int, describe: Where, notes: list[str]
 ) -> tuple[Floats, int]:
-    """The table of sorted records, with NaN where there are none, and the position of its first row."""
+    """The table of sorted records, with NaN where there are none, and the position of its first row.
+
+    A long table's inputs follow its readings as further columns, one for each input and series.
+    """
     if records.ids is None and not np.count_nonzero(positions[1:] - positions[:-1] != 1):
         return records.values, int(positions[0])
 
@@ -66,32 +74,39 @@ def fill_rows(
     first, rows = int(taken[0]), int(taken[-1] - taken[0]) + 1
     if rows > 100:
         _refuse_stray(taken, positions, describe)
-    check_size(rows, len(records.series), limit, "with its gaps the table")
+    check_size(rows, len(records.series) * (1 + len(records.inputs)), limit, "with its gaps the table")
     if (kept := _without_repeats(records, times, options.aggregate, describe, notes)) is not None:
-        records, positions = records.take(kept), positions[kept]
+        records, positions, times = records.take(kept), positions[kept], times[kept]
     if options.aggregate and records.repeats(positions).any():
-        records, positions = _aggregate(records, positions, options.aggregate, notes)
+        records, positions = _aggregate(records, positions, times, options, notes)
 
-    table = np.full((rows, len(records.series)), np.nan)
-    cells = (positions - first, slice(None) if records.ids is None else records.ids)
-    table[cells] = records.values if records.ids is None else records.values[:, 0]
+    table = np.full((rows, len(records.columns), 1 if records.ids is None else len(records.series)), np.nan)
+    cells = (positions - first, slice(None), 0 if records.ids is None else records.ids)
+    table[cells] = records.values
     if options.absent == "zero":
-        inputs = options.shared_columns.split(",") if options.shared_columns else []
-        _fill_zeros(table, cells, ~np.isin([name.partition("/")[0] for name in records.series], inputs), notes)
+        _fill_absent(table, cells, np.isin(records.columns, options.known), notes)
     elif records.ids is not None and not (options.absent or options.follows_training):
         _ask_about_absent(records, records.ids, positions)
     if rows > len(taken) and options.absent != "zero":
         notes.append(f"Added {count(rows - len(taken), 'row')} of missing readings where times were skipped.")
-    return table, first
+    return table.reshape(rows, -1), first
 
 
-def _fill_zeros(table: Floats, cells: tuple[Ints, Ints | slice], measured: Mask, notes: list[str]) -> None:
+def _fill_absent(table: Floats, cells: tuple[Ints, slice, Ints | int], known: Mask, notes: list[str]) -> None:
     """From each series' first row to the last reading of any. Rows after that hold only coming inputs."""
-    read = ~np.isnan(table) & measured
-    absent = np.logical_or.accumulate(read) & np.logical_or.accumulate(read[::-1].sum(axis=1) > 0)[::-1, None]
+    read = ~np.isnan(table)
+    past = np.logical_or.accumulate(read[::-1, ~known].any(axis=(1, 2)))[::-1]
+    absent = np.logical_or.accumulate(read) & past[:, None, None]
     absent[cells] = False
-    table[absent] = 0
-    notes.append(f"Took {count(int(absent.sum()), 'absent reading')} as zero.")
+    table[absent & ~known[:, None]] = 0
+    notes.append(f"Took {count(int(absent[:, ~known].sum()), 'absent reading')} as zero.")
+    # Inputs that were gaps exactly where the readings are zero would give those zeros away.
+    for column in np.flatnonzero(known):
+        values = table[:, column]
+        lowest = np.fmin.reduce(values, axis=1, keepdims=True)
+        source = values if (values > lowest).any() else lowest
+        newest = np.maximum.accumulate(~np.isnan(source) * np.arange(len(source))[:, None])
+        np.copyto(values, np.take_along_axis(source, newest, axis=0), where=absent[:, column])
 
 
 def _ask_about_absent(records: Records, ids: Ints, positions: Ints) -> None:
@@ -99,7 +114,7 @@ def _ask_about_absent(records: Records, ids: Ints, positions: Ints) -> None:
     skipped = (np.diff(positions) - 1) * (np.diff(ids) == 0)
     absent, gaps = np.bincount(ids[1:], skipped), np.bincount(ids[1:], skipped > 0)
     often = (gaps >= 10) & (4 * absent >= np.bincount(ids[1:]))
-    if often.any() and not (records.values[np.isin(ids, np.flatnonzero(often))] <= 0).any():
+    if often.any() and not (records.values[np.isin(ids, np.flatnonzero(often)), 0] <= 0).any():
         raise InputError(
             f"{quote(records.series[often.argmax()])} has no row at {absent[often.argmax()]:,.0f} steps, and is never "
             "0. Give `absent=zero` if no row means 0, as in a log of sales, or `absent=missing` if it means unknown."
@@ -127,7 +142,7 @@ def _without_repeats(records: Records, times: Ints, how: str | None, describe: W
     if differs.any() and not how:
         pair, column = np.unravel_index(differs.argmax(), differs.shape)
         index = int(indices[pair])
-        name = records.series[column if records.ids is None else records.ids[index]]
+        name = records.series[records.ids[index]] if records.ids is not None and not column else records.columns[column]
         found = f"{describe(index)} comes again as {describe(index + 1)} with another value of {quote(name)}"
         raise RepeatedTimeError(f"Each time must have one reading, but {found}.", times[indices])
     copies = indices[~differs.any(axis=1)] + 1
@@ -149,24 +164,31 @@ def _is_steady(times: Ints, repeats: Mask) -> bool:
     return bool(len(gaps) and repeats.mean() <= 0.2 and np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.15) >= 0.75)
 
 
-def _aggregate(records: Records, positions: Ints, how: str, notes: list[str]) -> tuple[Records, Ints]:
-    starts = np.flatnonzero(np.append(True, ~records.repeats(positions)))
+def _aggregate(
+    records: Records, positions: Ints, times: Ints, options: ReadOptions, notes: list[str]
+) -> tuple[Records, Ints]:
+    """Known inputs are never summed: a step has their mean, or the last of their categories."""
+    starts, known = (
+        np.flatnonzero(np.append(True, ~records.repeats(positions))),
+        np.isin(records.columns, options.known),
+    )
     present = ~np.isnan(records.values)
     counts = np.add.reduceat(present, starts, dtype=np.int64)
-    if how == "last":
-        newest = np.maximum.reduceat(present * np.arange(len(present))[:, None], starts)
-        combined = np.take_along_axis(records.values, newest, axis=0)
-    else:
-        with np.errstate(over="ignore", invalid="ignore"):
-            combined = np.add.reduceat(np.where(present, records.values, 0), starts)
-        if not np.isfinite(combined).all():
-            raise InputError("Readings must add up to less than 1e308 within a step, but some do not.")
-        if how == "mean":
-            combined /= np.maximum(counts, 1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        combined = np.add.reduceat(np.where(present, records.values, 0), starts)
+        combined /= np.where(known | (options.aggregate == "mean"), np.maximum(counts, 1), 1)
+    last = np.isin(records.columns, options.categorical) | (options.aggregate == "last")
+    newest = np.maximum.reduceat(present[:, last] * np.arange(len(present))[:, None], starts)
+    combined[:, last] = np.take_along_axis(records.values[:, last], newest, axis=0)
+    if not np.isfinite(combined[counts > 0]).all():
+        raise InputError("Readings must add up to less than 1e308 within a step, but some do not.")
     combined[counts == 0] = np.nan
-    notes.append(f"Combined {count(len(positions), 'row')} into {len(starts):,} by their {how}.")
-    if how == "sum":
-        combined[_unfinished(np.diff(starts, append=len(positions)), positions[starts], notes)] = np.nan
+    notes.append(f"Combined {count(len(positions), 'row')} into {len(starts):,} by their {options.aggregate}.")
+    if options.aggregate == "sum" and (read := present[:, ~known].any(axis=1)).any():
+        # Rows after the last reading hold only coming inputs, and do not finish a sum.
+        sizes = np.add.reduceat(times <= times[read].max(), starts, dtype=np.int64)
+        past = np.flatnonzero(sizes)
+        combined[np.ix_(past[_unfinished(sizes[past], positions[starts[past]], notes)], ~known)] = np.nan
     return records.take(starts)._replace(values=combined), positions[starts]
 
 

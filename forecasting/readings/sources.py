@@ -25,12 +25,14 @@ def read_readings(
     grid: TimeGrid | None = None,
     max_cells: int = MAX_CELLS,
     known: Sequence[str] = (),
+    static: Sequence[str] = (),
 ) -> Readings:
-    """Reads a file, a DataFrame or a CSV body, on a model's `grid`. A long table's `known` columns become series."""
+    """Reads a file, a DataFrame or a CSV body, on a model's `grid`. `known` and `static` replace those options."""
     # Arrow and pandas are slow to import, and a server that is only sent JSON never needs them.
     from forecasting.readings.files.reader import read_file
 
-    return read_file(source, options, grid, max_cells, known)
+    inputs = {"known": tuple(known) or options.known, "static": tuple(static) or options.static}
+    return read_file(source, options.model_copy(update=inputs), grid, max_cells)
 
 
 def place_readings(

@@ -12,7 +12,7 @@ import forecastd
 from forecastd.cli.commands import train as train_command
 from forecastd.sources import ReadKeywords
 from forecasting.readings import ReadOptions
-from tests.models import HORIZON, SERIES, WINDOW, forecast_of, frame_of, long_frame_of, tiny_settings, waves
+from tests.models import HORIZON, SERIES, WINDOW, forecast_of, frame_of, long_frame_of, waves
 
 
 @pytest.fixture(scope="module")
@@ -81,26 +81,6 @@ def test_training_takes_keywords_reports_and_publishes(store_path):
     assert "Training ridge on 3 series" in "".join(lines)
     second = forecastd.train(wide, from_="m", promote="never", **options)
     assert (second.manifest["fit"]["parent"], forecastd.load("m", store_path).version) == ("m:1", 1)
-
-
-def test_a_long_table_may_have_a_known_input_for_each_of_a_few_series(store_path):
-    long = long_frame_of(frame_of(waves()[:, [0, 2]], ["a", "b"]))
-    long["promo"] = (np.random.default_rng(0).random(len(long)) < 0.2).astype(int)
-    long["y"] += 10 * long["promo"]
-    options = {"window": WINDOW, "horizon": 2, "max_steps": 500, "refit": False, "set": tiny_settings("dsanet")}
-    model = forecastd.train(long, known="promo", store=store_path, progress=None, **options)
-    assert (model.series, model.spec.known) == (("a", "b"), ("promo/a", "promo/b"))
-
-    def forecasts(a, b):
-        recent = long.groupby("unique_id").tail(WINDOW + 2).assign(promo=0)
-        coming = recent.groupby("unique_id").tail(2).index
-        recent.loc[coming, "y"], recent.loc[coming, "promo"] = np.nan, [a, a, b, b]
-        return model.predict(recent)["forecast"]
-
-    assert (forecasts(1, 0) - forecasts(0, 0)).tolist() == pytest.approx([10, 10, 0, 0], abs=2)
-    many = pd.concat([long.assign(unique_id=long["unique_id"] + str(copy)) for copy in range(5)])
-    with pytest.raises(forecastd.InputError, match="With 10 series, 'promo' must be the same for all"):
-        forecastd.train(many, known="promo", store=store_path)
 
 
 def test_every_flag_of_train_is_a_keyword():

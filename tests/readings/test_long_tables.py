@@ -18,8 +18,8 @@ def csv(header, rows):
     return "".join(",".join(map(str, row)) + "\n" for row in [[header], *rows]).encode()
 
 
-def read(data, known=(), **options):
-    return read_readings(data, ReadOptions(**options), known=known)
+def read(data, **options):
+    return read_readings(data, ReadOptions(**options))
 
 
 def bakery(cake=5):
@@ -64,23 +64,6 @@ def test_a_long_table_without_times_is_taken_in_order():
     assert (readings.series, readings.timeline) == (("a", "b"), None)
     assert_array_equal(readings.values.T, [range(100), range(100)])
     assert_array_equal(read(b"unique_id,y\na,1\nb,5\na,2\n").values, [[1, NAN], [2, 5]])
-
-
-def test_a_known_input_becomes_a_series_and_later_files_follow():
-    rows = [[name, day, row if row < 3 else "", row % 2] for name in "ab" for row, day in enumerate(DAYS[:4])]
-    data = csv("unique_id,ds,y,holiday", rows)
-    readings = read(data, known=("holiday",))
-    assert readings.series == ("a", "b", "holiday")
-    assert_array_equal(readings.values, [[0, 0, 0], [1, 1, 1], [2, 2, 0], [NAN, NAN, 1]])
-    later = ReadOptions.model_validate_json(readings.options.model_dump_json()).for_later_files(ReadOptions())
-    assert_array_equal(read_readings(data, later, readings.timeline.grid).values, readings.values)
-    assert read(data, known=("b",)).series == ("a", "b")
-
-
-def test_a_known_input_that_differs_by_series_is_read_for_each_of_a_few():
-    rows = [[name, day, 1, price] for name, price in (("a", 2), ("b", 3)) for day in DAYS[:3]]
-    readings = read(csv("unique_id,ds,y,price", rows), known=("price",))
-    assert (readings.series, readings.values.tolist()) == (("a", "b", "price/a", "price/b"), [[1, 1, 2, 3]] * 3)
 
 
 @pytest.mark.parametrize(

@@ -281,7 +281,7 @@ def test_a_count_of_steps_keeps_its_spacing():
 
 def test_ordinary_files_store_only_fields_that_the_first_release_knows():
     readings = read(counting(["date", "a"], DAYS, 1))
-    assert not {"absent", "across", "shared_columns", "step_size"} & readings.options.model_dump().keys()
+    assert not {"absent", "across", "known", "step_size"} & readings.options.model_dump().keys()
     assert not {"days", "slots"} & readings.timeline.grid.model_dump().keys()
 
 

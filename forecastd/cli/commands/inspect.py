@@ -5,6 +5,8 @@ import numpy as np
 from forecastd.cli import flags
 from forecastd.cli.output import print_json, print_table, printable, with_flags
 from forecastd.sources import read
+from forecasting.readings import Input
+from forecasting.readings.wording import listing
 from training.plan.trained_until import time_span
 
 SERIES_SHOWN = 30
@@ -34,6 +36,8 @@ def run(arguments: Namespace) -> None:
         "missing": int(missing.sum()),
         "lowest": lowest,
         "highest": highest,
+        "known": {name: _described(each) for name, each in readings.inputs.items()},
+        "static": {name: _described(each) for name, each in readings.static.items()},
         "notes": readings.notes,
     }
     if arguments.json:
@@ -44,5 +48,17 @@ def run(arguments: Namespace) -> None:
     print_table(["series", "missing", "lowest", "highest"], rows[:SERIES_SHOWN])
     if len(rows) > SERIES_SHOWN:
         print(f"and {len(rows) - SERIES_SHOWN:,} more; --json lists all")
+    inputs = [
+        (name, role, int(np.isnan(each.values).sum()), listing(each.categories) if each.categories else "numbers")
+        for role, columns in (("known", readings.inputs), ("static", readings.static))
+        for name, each in columns.items()
+    ]
+    if inputs:
+        print()
+        print_table(["input", "role", "missing", "holds"], inputs)
     for note in readings.notes:
         print(f"Note: {printable(with_flags(note))}")
+
+
+def _described(column: Input) -> dict[str, object]:
+    return {"missing": int(np.isnan(column.values).sum()), "categories": column.categories}

@@ -33,7 +33,6 @@ def configure(parser: ArgumentParser) -> None:
     add("--screening", action=BooleanOptionalAction, help="set wild readings aside and follow shifts (default: yes)")
     add("--calendar", action="store_true", help="use the time of day, week and year")
     add("--holidays", metavar="REGION", help="use public holidays, such as US or DE-BY")
-    add("--known", type=flags.comma_list, default=(), metavar="A,B", help="series whose coming values are known")
     add("--targets", type=flags.comma_list, default=(), metavar="A,B", help="forecast these; the rest are inputs")
     add(
         "--bounds",

@@ -12,13 +12,11 @@ import pyarrow.compute as pc
 from forecasting.errors import InputError
 from forecasting.readings.files.table import Table, Times, choose
 from forecasting.readings.options import ReadOptions
-from forecasting.readings.rows import Records
-from forecasting.readings.time.zones import Ints
+from forecasting.readings.time.zones import Ints, Mask
 from forecasting.readings.wording import listing, quote
 from forecasting.readings.writer import unescape
 
 _USUAL_NAMES = (("unique_id", "y"), ("item_id", "target"))
-_MOST_WITH_OWN_INPUTS = 8  # Every series is given all known inputs, and among more it cannot find its own.
 
 
 def long_columns(table: Table, options: ReadOptions) -> tuple[list[int], list[int]]:
@@ -57,7 +55,7 @@ def series_of_rows(table: Table, id_columns: list[int], options: ReadOptions) ->
         row = pc.index(labels.indices, written.index(nameless)).as_py()
         raise InputError(f"Each row must name its series, but {table.where(row, id_columns[0])} is empty.")
     names = list(dict.fromkeys(written))
-    wanted = [name for name in options.columns if name not in options.shared_columns.split(",")]
+    wanted = [name for name in options.columns if name not in options.known or name in names]
     names = [names[index] for index in choose(wanted, names, options, "columns")] or names
     ids = pd.Index(names).get_indexer(pd.Index(written)).astype(np.int64)[labels.indices.to_numpy()]
     table.keep(ids >= 0)
@@ -69,24 +67,29 @@ def series_of_rows(table: Table, id_columns: list[int], options: ReadOptions) ->
     return ids[ids >= 0], tuple(names)
 
 
-def long_records(table: Table, records: Records, times: Times, shared: list[int]) -> tuple[Records, Times]:
-    """`records` has the readings and then the `shared` columns, which become series: one each, or one for each id."""
-    values, names, ids = records
-    assert ids is not None
+def in_order(ids: Ints, names: tuple[str, ...], times: Times, notes: list[str]) -> tuple[Ints, tuple[str, ...], Times]:
+    """Gives steps to rows that have no times, and an order to series whose rows are shuffled."""
     if times.keys is None:
-        table.notes.append("There are no times: took each series in the file's order, and their last rows as one step.")
+        notes.append("There are no times: took each series in the file's order, and their last rows as one step.")
         times = Times([], steps=np.array(-pd.Series(ids).groupby(ids).cumcount(ascending=False), np.int64))
     elif (pd.Series(times.keys).groupby(ids).diff() < 0).mean() >= 0.1:
-        # Shuffled rows give the series no order of their own.
         ids, names = np.argsort(names).argsort()[ids], tuple(sorted(names))
-    parts = [(np.arange(len(ids)), values[:, 0], ids)]
-    series = names
-    for place, name in enumerate(map(table.name, shared), 1):
-        distinct = pd.DataFrame({"time": times.keys, "value": values[:, place]}).dropna().drop_duplicates()
-        if (differs := distinct.duplicated("time").any()) and len(series) > _MOST_WITH_OWN_INPUTS:
-            raise InputError(f"With {len(series)} series, {quote(name)} must be the same for all at each time.")
-        rows = np.arange(len(ids)) if differs else distinct.index.to_numpy()
-        parts.append((rows, values[rows, place], len(names) + ids[rows] * differs))
-        names += tuple(f"{name}/{each}" for each in series) if differs else (name,)
-    rows, readings, ids = map(np.concatenate, zip(*parts, strict=True))
-    return Records(readings[:, None], names, ids), times.take(rows) if shared else times
+    return ids, names, times
+
+
+def alignment(ids: Ints, times: Times, options: ReadOptions) -> str | None:
+    """Series that start together and mostly end apart count their own steps. Others share a clock."""
+    if options.align or not times.step_count:
+        return options.align
+    firsts, lasts = pd.Series(times.steps).groupby(ids).agg(["min", "max"]).to_numpy().T
+    if not np.ptp(lasts):
+        return None
+    own_counts = not np.ptp(firsts) and np.mean(lasts == lasts.max()) <= 0.5 and options.absent != "zero"
+    return "ends" if own_counts else "steps"
+
+
+def steps_behind(ids: Ints, steps: Ints, read: Mask) -> Ints:
+    """How far each series' last reading is from the latest. One without readings has only coming rows."""
+    before_first = pd.Series(steps - 1).groupby(ids).min()
+    lasts = pd.Series(steps).where(read).groupby(ids).max().fillna(before_first)
+    return np.array(lasts.max() - lasts, np.int64)

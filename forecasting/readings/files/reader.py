@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,14 +9,22 @@ import numpy as np
 from forecasting.errors import InputError
 from forecasting.readings.files.dates import DAY_FIRST, IN_ORDER
 from forecasting.readings.files.formats import Source, open_table
-from forecasting.readings.files.long import long_columns, long_records, series_of_rows, telling_columns
+from forecasting.readings.files.inputs import attribute, read_labels
+from forecasting.readings.files.long import (
+    alignment,
+    in_order,
+    long_columns,
+    series_of_rows,
+    steps_behind,
+    telling_columns,
+)
 from forecasting.readings.files.numbers import Numbers, read_numbers
 from forecasting.readings.files.reshaping import reshaped
-from forecasting.readings.files.table import Table, Times
+from forecasting.readings.files.table import Table, Times, choose
 from forecasting.readings.files.time_parts import part_of
 from forecasting.readings.files.times import read_times, times_in
 from forecasting.readings.options import ReadOptions
-from forecasting.readings.readings import Floats, Readings, check_size
+from forecasting.readings.readings import Floats, Input, Readings, check_size
 from forecasting.readings.rows import Records, RepeatedTimeError, fill_rows
 from forecasting.readings.time.grid import TimeGrid
 from forecasting.readings.time.placing import place
@@ -29,9 +36,7 @@ _DAY_PART_NAME = re.compile(r"[^,]*(period|interval|slot|half.?hour)[^,]*|sp|hh"
 _COUNTER_NAME = re.compile(r"index|id|idx|no\.?|nr\.?|#|row|rownames|row[ _]?(id|number)|\.\.\.1", re.I)
 
 
-def read_file(
-    source: Source, options: ReadOptions, grid: TimeGrid | None, max_cells: int, known: Sequence[str]
-) -> Readings:
+def read_file(source: Source, options: ReadOptions, grid: TimeGrid | None, max_cells: int) -> Readings:
     table = open_table(source, options, max_cells)
     if shape := len(table.lines) and reshaped(table, options, grid):
         table, id_columns, value_columns = shape.table, shape.id_columns, shape.value_columns
@@ -39,33 +44,47 @@ def read_file(
         id_columns, value_columns = long_columns(table, options)
     if not len(table.lines):
         raise InputError("The file must have rows of readings, but it has none.")
-    long, shared = bool(id_columns), []
+    long, known, static = bool(id_columns), [], []
     if long:
-        if inputs := ",".join(name for name in known if name in table.names):
-            options = options.model_copy(update={"shared_columns": inputs})
-        shared = table.chosen(options, "shared_columns")
         ids, names = series_of_rows(table, id_columns, options)
-    not_times = id_columns + value_columns + shared
+        known, static = _input_columns(table, names, value_columns, options)
+    elif options.insists_on("static"):
+        raise InputError("`static` is for long tables, and needs `id_column` to name the series.")
+    not_times = id_columns + value_columns + known + static
     times = times_in(table, [0], options) if shape else read_times(table, options, not_times, long)
     date_order = times.order or (shape.date_order if shape else None)
     if date_order and not options.insists_on("date_format"):
         table.notes.append(f"Read dates as {'day' if date_order == DAY_FIRST else 'month'} first.")
-    rest = table.others(times.columns + id_columns + shared)
+    rest = table.others(times.columns + id_columns + known + static)
+    inputs: dict[int, Input] = {}
     if long:
-        numbers = read_numbers(table, _value_column(table, value_columns, rest, options) + shared, options, True)
-        records, times = long_records(table, Records(numbers.values, names, ids), times, shared)
+        ids, names, times = in_order(ids, names, times, table.notes)
+        inputs = {column: labels for column in known + static if (labels := read_labels(table, column, options))}
+        numeric = _value_column(table, value_columns, rest, options) + [c for c in known + static if c not in inputs]
+        numbers = read_numbers(table, numeric, options, all_numeric=True)
+        inputs |= {column: Input(values) for column, values in zip(numeric, numbers.values.T, strict=True)}
+        values = np.column_stack([inputs[column].values for column in numeric[:1] + known])
+        records = Records(values, names, ids, tuple(map(table.name, known)))
     else:
         records, numbers = _wide(table, rest, options, keep_empty=options.follows_training or bool(grid))
+        if options.insists_on("known"):
+            choose(options.known, list(records.series), options, "known")
+    attributes = {table.name(column): attribute(table, column, inputs[column], ids) for column in static}
     check_size(len(records.values), records.values.shape[1], max_cells)
 
     # A column that was left out of training must not turn up later as an unknown series.
     narrowed = not long and table.named and len(records.series) < len(rest)
+    labelled = [table.name(column) for column, each in inputs.items() if each.categories]
     settled = {
         "date_format": options.date_format or date_order,
         "decimal": numbers.decimal or options.decimal,
         "columns": options.columns or records.series * narrowed,
         "step_size": options.step_size or (times.step_count and times.step_count.step),
+        "categorical": tuple(dict.fromkeys([*options.categorical, *labelled])),
+        "align": alignment(ids, times, options) if long else options.align,
     }
+    if options.insists_on("align") and not (long and times.step_count):
+        raise InputError("`align` is for long tables that count their steps, and have no dates.")
     options = options.model_copy(update=settled)
     if options.timezone and times.stamps and times.stamps.offsets is None:
         # Many exports keep an empty row for the hour that the clocks skip.
@@ -79,7 +98,30 @@ def read_file(
             readings = _untimed(records, times, table, options, max_cells)
     except RepeatedTimeError as error:
         raise _with_advice(error, table, times) from None
-    return replace(readings, notes=(*table.notes, *readings.notes), named=table.named or long, options=options)
+    values, *by_input = map(np.ascontiguousarray, np.hsplit(readings.values, 1 + len(known)))
+    return replace(
+        readings,
+        values=values,
+        notes=(*table.notes, *readings.notes),
+        named=table.named or long,
+        options=options,
+        inputs={table.name(c): Input(each, inputs[c].categories) for c, each in zip(known, by_input, strict=True)},
+        static=attributes,
+    )
+
+
+def _input_columns(table: Table, series: tuple[str, ...], values: list[int], options: ReadOptions) -> list[list[int]]:
+    """The known and the static columns. A later file may lack some, and `known` may also name whole series."""
+    known = [name for name in options.known if name in table.names or name not in series]
+    chosen = [
+        [column for name in dict.fromkeys(names) for column in choose([name], table.all_names(), options, option)]
+        for option, names in (("known", known), ("static", options.static))
+    ]
+    if twice := [table.name(column) for column, uses in Counter(values + chosen[0] + chosen[1]).items() if uses > 1]:
+        raise InputError(
+            f"A column is the readings, `known` or `static`, but {listing(twice)} is given as two of them."
+        )
+    return chosen
 
 
 def _untimed(records: Records, times: Times, table: Table, options: ReadOptions, max_cells: int) -> Readings:
@@ -92,11 +134,18 @@ def _untimed(records: Records, times: Times, table: Table, options: ReadOptions,
         found = f"it rises by {times.step_count.step:g}"
         raise InputError(f"The step count must rise by the model's `step_size`, {options.step_size:g}, but {found}.")
     notes: list[str] = []
-    records, order, _ = records.sorted_by(times.steps, notes)
-    order = np.arange(len(times.steps)) if order is None else order
-    steps, lines = times.steps[order], table.lines.take(order, mode="wrap")
-    values, _ = fill_rows(records, steps, steps, options, max_cells, lambda i: f"row {lines[i]}", notes)
-    return Readings(values, records.series, None, tuple(notes), step_count=times.step_count)
+    steps, behind = times.steps, {}
+    if options.align == "ends" and times.step_count and records.ids is not None:
+        shifts = steps_behind(records.ids, steps, ~np.isnan(records.values[:, 0]))
+        steps, behind = steps + shifts[records.ids], dict(zip(records.series, shifts.tolist(), strict=True))
+        notes.append("Lined the series up by their last readings; if they share one clock, give `align=steps`.")
+    records, order, _ = records.sorted_by(steps, notes)
+    steps, lines = (steps, table.lines) if order is None else (steps[order], table.lines[order])
+    values, first = fill_rows(records, steps, steps, options, max_cells, lambda i: f"row {lines[i]}", notes)
+    counted = times.step_count and times.step_count._replace(
+        first=times.step_count.first + first * times.step_count.step
+    )
+    return Readings(values, records.series, None, tuple(notes), step_count=counted, steps_behind=behind)
 
 
 def _with_advice(error: RepeatedTimeError, table: Table, times: Times) -> InputError:
