@@ -22,7 +22,7 @@ def add_json(parser: Any) -> None:
 
 
 def add_data(parser: ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", type=Path, help="a CSV, TSV, gzip, Parquet or xlsx file")
+    parser.add_argument("data", metavar="DATA", type=Path, help="a CSV, TSV, gzip, Parquet, Arrow or xlsx file")
     add_fields(parser.add_argument_group("reading the file"), ReadOptions, ReadOptions.model_fields)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -258,6 +259,24 @@ def test_parquet(tmp_path, saved_as):
     assert_clean(read_readings(tmp_path / "readings"))
 
 
+def as_arrow(frame, opener):
+    table, sink = pa.Table.from_pandas(frame), pa.BufferOutputStream()
+    with opener(sink, table.schema) as writer:
+        writer.write_table(table, max_chunksize=2)
+    return sink.getvalue().to_pybytes()
+
+
+@pytest.mark.parametrize("opener", [pa.ipc.new_file, pa.ipc.new_stream, None], ids=["arrow", "stream", "parquet"])
+def test_columnar_bodies(opener):
+    frame = pd.DataFrame(VALUES, columns=["Zürich", "south"], index=pd.to_datetime(DAYS))
+    body = as_arrow(frame, opener) if opener else frame.to_parquet()
+    assert_clean(read_readings(body))
+    with pytest.raises(TooLargeError):
+        read_readings(body, max_cells=5)
+    with pytest.raises(InputError, match="Cannot read the body"):
+        read_readings(body[:-20])
+
+
 def test_parquet_names_its_zone(tmp_path):
     hours = pd.date_range("2022-10-30", periods=3, freq="h", tz="Europe/Berlin")
     pd.DataFrame({"a": [1, 2, 3]}, hours).to_parquet(tmp_path / "a.parquet")
@@ -278,6 +297,7 @@ def test_workbooks(tmp_path):
         other.append(row)
     book.save(tmp_path / "book.xlsx")
     assert_clean(read_readings(tmp_path / "book.xlsx"))
+    assert_clean(read_readings((tmp_path / "book.xlsx").read_bytes()))
     hours = read_readings(tmp_path / "book.xlsx", ReadOptions(sheet="Hours"))
     assert (hours.series, hours.timeline.iso()[1]) == (("101",), "2024-01-01T06:00:00")
 

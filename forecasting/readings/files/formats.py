@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import zipfile
 import zlib
 from itertools import islice
 from pathlib import Path
@@ -24,7 +23,8 @@ from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import check_size
 from forecasting.readings.wording import quote
 
-_GZIP, _PARQUET, _ZIP, _XLS = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_GZIP, _PARQUET, _ARROW_FILE, _ARROW_STREAM = b"\x1f\x8b", b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BYTES_PER_CELL = 32
 Source = Path | bytes | pd.DataFrame
 
@@ -38,20 +38,17 @@ def open_table(source: Source, options: ReadOptions, max_cells: int) -> Table:
             data = _read(file, limit)
         if data.startswith(_GZIP):
             data = _read(gzip.GzipFile(fileobj=io.BytesIO(data)), limit)
-        if not data.startswith((_PARQUET, _ZIP, _XLS)):
-            data, notes = _as_utf8(data, options)
-            return read_delimited(data, options, max_cells, notes)
-        if not isinstance(source, Path):
-            raise InputError("The body must be CSV text, but it is a Parquet file, a workbook or an archive.")
-        if data.startswith(_PARQUET):
-            parquet = pq.ParquetFile(pa.BufferReader(data))
-            check_size(parquet.metadata.num_rows, parquet.metadata.num_columns - 1, max_cells)
-            return _read_frame(parquet.read().to_pandas(date_as_object=False, split_blocks=True), max_cells)
-        return _read_workbook(data, options, max_cells)
-    except (OSError, EOFError, ValueError, zlib.error, zipfile.BadZipFile, pa.ArrowException, CalamineError) as error:
+        if data.startswith(_WORKBOOKS):
+            return _read_workbook(data, options, max_cells)
+        if data.startswith((_PARQUET, _ARROW_FILE, _ARROW_STREAM)):
+            frame = _read_columnar(data, max_cells).to_pandas(date_as_object=False, split_blocks=True)
+            return _read_frame(frame, max_cells)
+        data, notes = _as_utf8(data, options)
+        return read_delimited(data, options, max_cells, notes)
+    except (OSError, EOFError, ValueError, zlib.error, pa.ArrowException, CalamineError) as error:
         name = quote(source.name) if isinstance(source, Path) else "the body"
         reason = getattr(error, "strerror", None) or quote(error)
-        raise InputError(f"Cannot read {name} as CSV, gzip, Parquet or xlsx: {reason}.") from None
+        raise InputError(f"Cannot read {name} as CSV, gzip, Parquet, Arrow or xlsx: {reason}.") from None
 
 
 def _read(file: io.BufferedIOBase, limit: int) -> bytes:
@@ -71,6 +68,21 @@ def _as_utf8(data: bytes, options: ReadOptions) -> tuple[bytes, list[str]]:
         )
     guessed = text.encoding == "cp1252" and not options.encoding
     return text.output(), ["Read the text as Windows-1252; if names look wrong, give `encoding`."] if guessed else []
+
+
+def _read_columnar(data: bytes, max_cells: int) -> pa.Table:
+    if data.startswith(_PARQUET):
+        parquet = pq.ParquetFile(pa.BufferReader(data))
+        check_size(parquet.metadata.num_rows, parquet.metadata.num_columns - 1, max_cells)
+        return parquet.read()
+    file = pa.ipc.open_file(data) if data.startswith(_ARROW_FILE) else pa.ipc.open_stream(data)
+    batches, rows = [], 0
+    # Arrow says how many rows there are only batch by batch, and trusts a file's offsets unless told to check them.
+    for batch in map(file.get_batch, range(file.num_record_batches)) if data.startswith(_ARROW_FILE) else file:
+        check_size(rows := rows + batch.num_rows, max(batch.num_columns - 1, 1), max_cells)
+        batch.validate(full=True)
+        batches.append(batch)
+    return pa.Table.from_batches(batches, file.schema)
 
 
 def _read_frame(frame: pd.DataFrame, max_cells: int) -> Table:
