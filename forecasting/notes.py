@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from forecasting.models.interface import Finding
 from forecasting.query import Query
 from forecasting.readings.wording import count, quote
-from forecasting.spec import Spec
 
 MOST_OF_A_KIND = 5
 MORE = {
@@ -18,28 +17,27 @@ MORE = {
 }
 
 
-def notes_on(findings: Sequence[Finding], spec: Spec, query: Query) -> list[str]:
-    by_kind, sent = defaultdict(list), set(query.order)
+def notes_on(findings: Sequence[Finding], query: Query) -> list[str]:
+    by_kind = defaultdict(list)
     # The stalest series come first, and the newest of the rest.
     for finding in sorted(findings, key=lambda each: each.row if each.kind == "stale" else -each.row):
-        if spec.series[finding.column] in sent:
-            by_kind[finding.kind].append(finding)
+        by_kind[finding.kind].append(finding)
     notes = []
     for kind, alike in by_kind.items():
-        notes += [_in_words(finding, spec, query) for finding in alike[:MOST_OF_A_KIND]]
+        notes += [_in_words(finding, query) for finding in alike[:MOST_OF_A_KIND]]
         if len(alike) > MOST_OF_A_KIND:
             notes.append(f"{len(alike) - MOST_OF_A_KIND:,} more {MORE[kind]}.")
     return notes
 
 
-def _in_words(finding: Finding, spec: Spec, query: Query) -> str:
+def _in_words(finding: Finding, query: Query) -> str:
     _, column, kind, row = finding
-    name, reading, since = quote(spec.series[column]), query.window[row, column], spec.window - 1 - row
+    name, reading, since = quote(query.series[column]), query.window[row, column], len(query.window) - 1 - row
     if row < 0:
-        return f"{name} has no reading in the last {count(spec.window, 'row')}, and so no forecast."
+        return f"{name} has no reading in the last {count(len(query.window), 'row')}, and so no forecast."
     when = f"{count(since, 'row')} before the last" if since else "the last row"
     if query.timeline is not None:
-        when = query.timeline.span(row, row + 1).iso()[0]
+        when = query.timeline.iso_at(row)
     return {
         "wild": f"{name} has a reading of {reading:.10g} at {when}, far from all others, which was taken as missing.",
         "shift": f"{name} was at another level until {when}. Those readings were set aside.",

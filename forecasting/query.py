@@ -1,20 +1,32 @@
-"""Match what a caller sent to what a model needs."""
+"""Check what a caller sent against what a model needs."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from unicodedata import normalize
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from forecasting.arrays import Clock, Units
 from forecasting.errors import InputError
+from forecasting.matching import as_trained, matched, names_by_position, notes_on_new
 from forecasting.models.intervals import check_levels
 from forecasting.models.wild import looks_like_a_code
-from forecasting.readings import Readings, Timeline
+from forecasting.readings import Input, Readings, Timeline
+from forecasting.readings.wording import count, listing
+from forecasting.series_inputs import attributes_for, inputs_for
 from forecasting.spec import Spec
 
-Future = Mapping[str, Sequence[float]]
+__all__ = ["Future", "Query", "first_rows", "listed", "make_query", "names_by_position", "split_future"]
+
+
+def listed(names: Iterable[str]) -> str:
+    return listing(list(names))
+
+
+def match_series(spec: Spec, readings: Readings) -> tuple[Units, tuple[str, ...]]:
+    return as_trained(spec, readings).values, readings.series
+
+
+Future = Mapping[str, Sequence[float | None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,18 +34,28 @@ class Query:
     """A checked question to a model."""
 
     window: Units
-    """`[window, series]`, in training order."""
-    known: Units | None
-    """`[window + horizon, known series]`, for a model that has any."""
-    clock: Clock | None
-    """The wall-clock times of those rows, for a model that reads the calendar."""
-    order: tuple[str, ...]
-    """The series in the caller's order."""
+    """`[rows, series]`, with no more rows than the model reads."""
+    series: tuple[str, ...]
+    """The names of its columns."""
+    targets: tuple[str, ...]
+    """The series to forecast, in the caller's order."""
     timeline: Timeline | None
     """Times of the window's rows."""
     horizon: int
+    season: int
     levels: tuple[float, ...]
     notes: tuple[str, ...]
+    known: Units | None = None
+    """`[rows + steps, known series]`, for a model that has any."""
+    clock: Clock | None = None
+    """The wall-clock times of those rows, for a model that reads the calendar."""
+    inputs: Mapping[str, Input] = field(default_factory=dict)
+    """`[rows + steps, series]` each."""
+    static: Mapping[str, Input] = field(default_factory=dict)
+
+    @property
+    def order(self) -> tuple[str, ...]:
+        return self.targets
 
 
 def make_query(
@@ -43,38 +65,49 @@ def make_query(
     horizon: int | None = None,
     levels: Sequence[float] = (),
 ) -> Query:
-    values, order = match_series(spec, readings)
-    rows = len(values)
-    if rows < spec.window:
-        raise InputError(f"the window must have at least {spec.window} rows; found {rows}")
+    readings, order = matched(spec, readings)
+    total = len(readings.values)
+    if total < (fewest := 1 if spec.any_series else spec.window):
+        raise InputError(f"the window must have at least {count(fewest, 'row')}; found {total}")
     horizon = spec.horizon if horizon is None else horizon
     if horizon not in range(1, spec.horizon + 1):
         raise InputError(f"horizon must be from 1 to {spec.horizon} for this model; found {horizon!r}")
     check_levels(levels)
-    window = values[-spec.window :]
-    timeline = None if readings.timeline is None else readings.timeline.span(rows - spec.window, rows)
+    if not (targets := spec.targets_among(order)):
+        raise InputError(f"the window must hold a series to forecast, such as {listing(spec.targets)}; found none")
+
+    rows = min(total, spec.window)
+    window = readings.values[-rows:]
+    timeline = None if readings.timeline is None else readings.timeline.span(total - rows, total)
+    notes = [*readings.notes, *notes_on_new(spec, readings.series)]
+    if rows < spec.window:
+        notes.append(f"The window has {count(rows, 'row')}. The model does best with {spec.window}.")
     known = clock = None
     if spec.known or spec.needs_times or future:
         _check_known_inputs(spec, timeline, future or {}, horizon)
         if spec.known and future:
-            known = _known_series(spec, window, future, horizon)
-        if spec.needs_times and timeline is not None:
-            clock = timeline.span(0, spec.window + spec.horizon).wall_clock()
-    return Query(window, known, clock, order, timeline, int(horizon), tuple(levels), readings.notes)
+            known = _known_series(spec, window, readings.series, future, horizon)
+    if spec.reads_times and timeline is not None:
+        clock = timeline.span(0, rows + spec.horizon).wall_clock()
+    inputs = inputs_for(spec, readings, rows, horizon, notes)
+    static = attributes_for(spec, readings, notes)
+    asked = int(horizon), spec.season, tuple(levels), tuple(notes)
+    return Query(window, readings.series, targets, timeline, *asked, known, clock, inputs, static)
 
 
 def split_future(spec: Spec, readings: Readings, horizon: int | None) -> tuple[Readings, Future | None]:
     """A file gives coming values as last rows in which only the known columns are filled."""
-    if not spec.known:
+    if not spec.known and not spec.inputs:
         return readings, None
-    values, _ = match_series(spec, readings)
-    end = measured_rows(values, [name in spec.known for name in spec.series])
+    ordered = matched(spec, readings)[0]
+    values, is_known = ordered.values, [name in spec.known for name in ordered.series]
+    end = measured_rows(values, is_known)
     if (lacking := min(horizon or spec.horizon, spec.horizon) - (len(values) - end)) > 0:
         raise InputError(
-            f"the model needs the coming values of {listed(spec.known)}: add {lacking} rows to the end "
-            "of the file, with the other series left empty"
+            f"the model needs the coming values of {listing([*spec.known, *spec.inputs])}: add {lacking} rows to the "
+            f"end of {'each series, with the reading' if spec.inputs else 'the file, with the other series'} left empty"
         )
-    future = dict(zip(spec.known, values[end:, spec.columns(spec.known)].T.tolist(), strict=True))
+    future = dict(zip(spec.known, values[end:, is_known].T.tolist(), strict=True))
     return first_rows(readings, end), future
 
 
@@ -85,62 +118,9 @@ def measured_rows(values: Units, is_known: list[bool]) -> int:
 
 
 def first_rows(readings: Readings, end: int) -> Readings:
+    """The inputs stay whole: their later rows are the coming ones."""
     timeline = None if readings.timeline is None else readings.timeline.span(0, end)
     return replace(readings, values=readings.values[:end], timeline=timeline)
-
-
-def without_series(readings: Readings, unwanted: set[str]) -> Readings:
-    if not unwanted or not readings.named:
-        return readings
-    kept = [column for column, name in enumerate(readings.series) if name not in unwanted]
-    series = tuple(readings.series[column] for column in kept)
-    return replace(readings, values=readings.values.take(kept, axis=1), series=series)
-
-
-def match_series(spec: Spec, readings: Readings) -> tuple[Units, tuple[str, ...]]:
-    """The readings in training order, and the names of their columns as they came.
-
-    Callers of an earlier version go on working: a series that has been added since may be left out, and is all gaps.
-    """
-    found = readings.series if readings.named else names_by_position(spec, readings.values)
-    if found == spec.series:
-        return readings.values, spec.series
-    wanted = set(spec.series)
-    if not wanted.issuperset(found):
-        # The same letters may be spelt in two ways in Unicode, as macOS does with accents.
-        spellings = {normalize("NFC", name): name for name in spec.series}
-        found = tuple(name if name in wanted else spellings.get(normalize("NFC", name), name) for name in found)
-    place = {name: column for column, name in enumerate(found)}
-    absent = wanted - place.keys()
-    lacking = absent.difference(spec.added)
-    if len(place) != len(found) or not place.keys() <= wanted or lacking:
-        faults = {
-            "missing": [name for name in spec.series if name in lacking],
-            "unknown": [name for name in place if name not in wanted],
-            "repeated": [name for name, count in Counter(found).items() if count > 1],
-        }
-        details = "; ".join(f"{fault}: {listed(names)}" for fault, names in faults.items() if names)
-        raise InputError(f"the model needs each of its {len(wanted)} series once; {details}")
-    values = readings.values.take([place.get(name, 0) for name in spec.series], axis=1)
-    if absent:
-        values[:, spec.columns(tuple(absent))] = np.nan
-    return values, found
-
-
-def names_by_position(spec: Spec, values: Units) -> tuple[str, ...]:
-    """The series of columns that have no names. Those that were added since an earlier version come last."""
-    if values.shape[1] not in (len(spec.series), *spec.earlier_widths):
-        raise InputError(
-            f"each row must have {len(spec.series)} values ({listed(spec.series)}); found {values.shape[1]}"
-        )
-    return spec.series[: values.shape[1]]
-
-
-def listed(names: Iterable[str], most: int = 8) -> str:
-    """Names for a message, kept short so that it never echoes a whole request."""
-    names = list(names)
-    shown = ", ".join(repr(name[:60]) for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
 def _check_known_inputs(spec: Spec, timeline: Timeline | None, future: Future, horizon: int) -> None:
@@ -148,26 +128,25 @@ def _check_known_inputs(spec: Spec, timeline: Timeline | None, future: Future, h
     if spec.needs_times and timeline is None:
         faults.append("this model reads the calendar: add `timestamps` or `end` (in a file, a time column)")
     if lacking := [name for name in spec.known if name not in future]:
-        faults.append(f"add `future` with the next {horizon} values of {listed(lacking)}")
+        faults.append(f"add `future` with the next {horizon} values of {listing(lacking)}")
     if unknown := [name for name in future if name not in spec.known]:
-        faults.append(f"`future` takes {listed(spec.known) or 'nothing for this model'}; found {listed(unknown)}")
+        faults.append(f"`future` takes {listing(spec.known) or 'nothing for this model'}; found {listing(unknown)}")
     if faults:
         raise InputError("; ".join(faults))
 
 
-def _known_series(spec: Spec, window: Units, future: Future, horizon: int) -> Units:
-    columns = np.full((spec.window + spec.horizon, len(spec.known)), np.nan)
-    columns[: spec.window] = window[:, spec.columns(spec.known)]
+def _known_series(spec: Spec, window: Units, series: tuple[str, ...], future: Future, horizon: int) -> Units:
+    rows = len(window)
+    columns = np.full((rows + spec.horizon, len(spec.known)), np.nan)
     for column, name in enumerate(spec.known):
         coming = np.array(future[name][:horizon], float)
-        if (count := np.isfinite(coming).sum()) < horizon:
-            raise InputError(f"`future` must have the next {horizon} values of {name!r}; found {count}")
+        if len(coming) < horizon:
+            raise InputError(f"`future` must have the next {horizon} values of {name!r}; found {len(coming)}")
         if spec.habits:
-            [place] = spec.columns((name,))
-            lowest, highest = spec.habits.lowest[place], spec.habits.highest[place]
+            lowest, highest = spec.habits.lowest[spec.places[name]], spec.habits.highest[spec.places[name]]
             if len(codes := coming[looks_like_a_code(coming) & (np.abs(coming) > 2 * max(-lowest, highest))]):
                 raise InputError(
                     f"the coming values of {name!r} hold {codes[0]:g}, which looks like a code for missing"
                 )
-        columns[spec.window : spec.window + horizon, column] = coming
+        columns[: rows + horizon, column] = np.concatenate([window[:, series.index(name)], coming])
     return columns

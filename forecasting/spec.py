@@ -1,5 +1,6 @@
 """What a fresh process needs to know about a model, apart from its weights."""
 
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, ValidationInfo, field_validator
@@ -41,16 +42,33 @@ class Holidays(Frozen):
     names: tuple[str, ...] = Field(description="the holidays that training met")
 
 
+class Encoding(Frozen):
+    """How an input of each series becomes numbers for a network."""
+
+    categories: tuple[str, ...] | None = Field(None, description="for text, the commonest first")
+    logarithm: bool = Field(False, description="whether its logarithm is taken, as for prices")
+    mean: float = 0
+    deviation: float = 1
+    within_series: float = Field(1, description="its deviation from each series' own mean")
+
+
+class Attribute(Encoding):
+    values: tuple[float | None, ...] = Field(description="of each series in training; for text, the category's index")
+
+
 class Spec(Frozen):
     architecture: str
-    window: int = Field(description="rows that a request must hold")
+    window: int = Field(description="rows that a forecast reads")
     horizon: int = Field(description="most steps that can be forecast")
     series: tuple[str, ...] = Field(description="the columns of a window, in training order")
     targets: tuple[str, ...] = Field(description="the series that are forecast")
+    any_series: bool = Field(False, description="whether it takes some of its series, new ones, and short windows")
     earlier_widths: tuple[int, ...] = Field(
         (), description="how many of the series, from the first, earlier versions had"
     )
     known: tuple[str, ...] = Field((), description="the series whose coming values go in `future`")
+    inputs: dict[str, Encoding] = Field({}, description="known in advance, with a value for each series and row")
+    static: dict[str, Attribute] = {}
     calendar: bool = False
     holidays: Holidays | None = None
     grid: TimeGrid | None = None
@@ -78,13 +96,18 @@ class Spec(Frozen):
         return self.grid.freq if self.grid else None
 
     @property
-    def needs_times(self) -> bool:
+    def reads_times(self) -> bool:
         return self.calendar or self.holidays is not None
 
     @property
-    def added(self) -> tuple[str, ...]:
-        """The series that an earlier version lacked, which a request may leave out."""
-        return self.series[min(self.earlier_widths) :] if self.earlier_widths else ()
+    def needs_times(self) -> bool:
+        """A model of store format 1 cannot do without its calendar. Later ones can."""
+        return self.holidays is not None or (self.calendar and not self.any_series)
+
+    @property
+    def places(self) -> dict[str, int]:
+        """The column of each series."""
+        return _places(self.series)
 
     @property
     def short_cycle(self) -> int:
@@ -93,5 +116,17 @@ class Spec(Frozen):
         return max((cycle for cycle in cycles if 2 * cycle <= self.window), default=1)
 
     def columns(self, names: tuple[str, ...]) -> list[int]:
-        place = {name: column for column, name in enumerate(self.series)}
-        return [place[name] for name in names]
+        places = self.places
+        return [places[name] for name in names]
+
+    def targets_among(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        """A new series is forecast too."""
+        if len(self.targets) == len(self.series):
+            return names
+        others = set(self.series).difference(self.targets)
+        return tuple(name for name in names if name not in others)
+
+
+@lru_cache(maxsize=256)
+def _places(series: tuple[str, ...]) -> dict[str, int]:
+    return {name: column for column, name in enumerate(series)}

@@ -10,7 +10,7 @@ from forecasting.errors import DamagedVersionError
 from forecasting.scores import Scores
 from forecasting.spec import Frozen, Spec
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Data(Frozen):

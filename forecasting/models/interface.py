@@ -1,22 +1,31 @@
-"""What every model takes and gives. Values are in the user's units, and series are in the order of the spec."""
+"""What every model takes and gives. Values are in the user's units."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from forecasting.arrays import Clock, Units
+from forecasting.readings import Input
 from forecasting.spec import Spec
 
 
 class Batch(NamedTuple):
     windows: Units | Sequence[Units]
-    """`[batch, window, series]`. NaN is a missing reading."""
+    """`[batch, rows, series]`, with no more rows than the model's window. NaN is a missing reading."""
     known: Units | None = None
-    """`[batch, window + horizon, known series]`, for a model that has any."""
+    """`[batch, rows + steps, known series]`, for a model that has any."""
     clock: Clock | None = None
-    """`[batch, window + horizon]`: the wall-clock times, for a model that reads the calendar."""
+    """`[batch, rows + steps]`: the wall-clock times, for a model that reads the calendar."""
+    series: tuple[str, ...] | None = None
+    """The names of the columns. The default is all of the model's series."""
+    inputs: Mapping[str, Input] = {}
+    """`[batch, rows + steps, series]` each."""
+    static: Mapping[str, Input] = {}
+    """`[batch, series]` each."""
+    horizon: int | None = None
+    """The steps that are wanted. A model may give more."""
 
 
 class Finding(NamedTuple):

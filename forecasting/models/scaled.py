@@ -68,7 +68,7 @@ def without_wild(batch: Batch, findings: Sequence[Finding], spec: Spec) -> Batch
         windows[sample, row, column] = np.nan
     if known is not None:
         known[:, : spec.window] = windows[..., spec.columns(spec.known)]
-    return Batch(windows, known, batch.clock)
+    return batch._replace(windows=windows, known=known)
 
 
 def _stretch(quantiles: Units, points: Units, ends: tuple[float, float], levels: Sequence[float]) -> None:

@@ -7,10 +7,10 @@ import numpy as np
 
 from forecasting.arrays import Indices, Scaled, Units
 from forecasting.errors import InputError
+from forecasting.matching import without_series
 from forecasting.models.interface import Model
 from forecasting.models.intervals import DECILES
 from forecasting.models.scaled import ScaledModel
-from forecasting.query import without_series
 from forecasting.readings import Readings
 from forecasting.runtimes.linear_runtime import LinearRuntime
 from forecasting.scores import Scorer, Scores

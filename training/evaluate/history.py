@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 
 from forecasting.arrays import Indices, Scaled, Tensors, Units
+from forecasting.matching import as_trained
 from forecasting.models.scaler import inverse
-from forecasting.query import match_series, without_series
 from forecasting.readings import Readings
 from model_store.version import Version
 from training.plan.trained_until import rows_seen
@@ -28,7 +28,6 @@ def sample_history(values: Units, mean: tuple[float, ...]) -> Tensors:
 def past_moved(version: Version, readings: Readings) -> Units:
     """For each series, in its deviations: how far its past in `readings` is from the one that the version learned."""
     spec, history = version.manifest.spec, version.weights.get("history")
-    readings = without_series(readings, set(readings.series) - set(spec.series))
     end = rows_seen(version.manifest, readings)
     if not end and readings.timeline is None:
         # Its last rows are nowhere in the file. If the file is long enough, they were rewritten where they lay.
@@ -37,7 +36,7 @@ def past_moved(version: Version, readings: Readings) -> Units:
         return np.zeros(len(spec.series))
     starts = end - history["rows_back"].astype(int)
     before = history["medians"][starts >= 0]
-    now = _medians(match_series(spec, readings)[0], starts[starts >= 0], spec.scaling.mean)
+    now = _medians(as_trained(spec, readings).values, starts[starts >= 0], spec.scaling.mean)
     # A gap may have been filled since. Readings that have vanished count as a move of one deviation.
     moved = np.where(
         np.isnan(before), 0, np.nan_to_num(np.abs(now - before) * inverse(np.array(spec.scaling.deviation)), nan=1)

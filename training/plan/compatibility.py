@@ -1,8 +1,8 @@
 """Whether a new version takes the requests that an old one takes."""
 
-from forecasting.query import listed
 from forecasting.readings import TimeGrid
 from forecasting.readings.time.zones import is_fixed
+from forecasting.readings.wording import listing
 from forecasting.spec import Spec
 
 
@@ -20,9 +20,8 @@ def _spacing(grid: TimeGrid) -> tuple[object, ...]:
 
 def breaking_changes(old: Spec, new: Spec) -> list[str]:
     changes = []
-    required = new.series[: len(new.series) - len(new.added)]
-    if new.series[: len(old.series)] != old.series or not set(required) <= set(old.series):
-        changes.append(f"its series differ ({listed(sorted(set(old.series) ^ set(new.series))) or 'in order'})")
+    if new.series[: len(old.series)] != old.series:
+        changes.append(f"its series differ ({listing(sorted(set(old.series) ^ set(new.series))) or 'in order'})")
     elif set(old.targets) != set(new.targets) & set(old.series):
         changes.append("it forecasts other series")
     if new.window > old.window:
@@ -37,6 +36,6 @@ def breaking_changes(old: Spec, new: Spec) -> list[str]:
         changes.append("it needs other `future` values")
     before, now = old.read_options, new.read_options
     if forgotten := [code for code in before.missing_values if code not in now.missing_values]:
-        changes.append(f"its `missing_values` lack {listed(forgotten)}")
+        changes.append(f"its `missing_values` lack {listing(forgotten)}")
     meanings = ("timezone", "hour_ending", "aggregate")
     return changes + [f"it differs in `{name}`" for name in meanings if getattr(before, name) != getattr(now, name)]

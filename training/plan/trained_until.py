@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 
 from forecasting.arrays import Units
-from forecasting.query import match_series, without_series
+from forecasting.matching import as_trained
 from forecasting.readings import Readings
 from model_store.manifest import Manifest, TrainedUntil
 
@@ -16,12 +16,12 @@ FINGERPRINT_ROWS = 128
 def time_span(readings: Readings) -> tuple[str | None, str | None]:
     if (timeline := readings.timeline) is None:
         return None, None
-    return timeline.span(0, 1).iso()[0], timeline.span(len(timeline) - 1, len(timeline)).iso()[0]
+    return timeline.iso_at(0), timeline.iso_at(len(timeline) - 1)
 
 
 def seen_until(readings: Readings, row: int) -> TrainedUntil:
     """`readings` are in training order, and those before `row` were used."""
-    time = None if readings.timeline is None else readings.timeline.span(row - 1, row).iso()[0]
+    time = None if readings.timeline is None else readings.timeline.iso_at(row - 1)
     last_rows = readings.values[max(row - FINGERPRINT_ROWS, 0) : row]
     return TrainedUntil(time=time, row=row, fingerprint=_fingerprint(_row_sums(last_rows)))
 
@@ -32,8 +32,7 @@ def rows_seen(manifest: Manifest, readings: Readings) -> int:
     if seen.time is not None and readings.timeline is not None:
         return readings.timeline.rows_until(seen.time)
     # Without times, look for the last rows themselves: where they were, then wherever they have moved.
-    readings = without_series(readings, set(readings.series) - set(manifest.spec.series))
-    sums = _row_sums(match_series(manifest.spec, readings)[0])
+    sums = _row_sums(as_trained(manifest.spec, readings).values)
     length = min(seen.row, FINGERPRINT_ROWS)
     ends = [min(seen.row, len(sums)), *range(len(sums), length - 1, -1)]
     return next((end for end in ends if _fingerprint(sums[max(end - length, 0) : end]) == seen.fingerprint), 0)
