@@ -35,16 +35,20 @@ def export_checked(network: nn.Module, windows: Windows, rows: range) -> bytes:
 
 
 def export(network: nn.Module, inputs: list[torch.Tensor]) -> bytes:
+    named = dict(zip(("window", "known"), inputs, strict=False))
+    return export_graph(network, named, "forecast", [{0: torch.export.Dim("batch")}] * len(inputs)).SerializeToString()
+
+
+def export_graph(network: nn.Module, inputs: dict[str, torch.Tensor], output: str, sizes: list[Any]) -> Any:
     for library in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(library).setLevel(logging.ERROR)
-    batch = torch.export.Dim("batch")
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network.eval(),
-            tuple(inputs),
-            input_names=["window", "known"][: len(inputs)],
-            output_names=["forecast"],
-            dynamic_shapes=[{0: batch}] * len(inputs),
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            output_names=[output],
+            dynamic_shapes=sizes,
             verbose=False,
         )
     assert program is not None
@@ -54,4 +58,4 @@ def export(network: nn.Module, inputs: list[torch.Tensor]) -> bytes:
     parts: list[Any] = [model, graph, *graph.node, *graph.value_info, *graph.initializer, *graph.input, *graph.output]
     for part in parts:
         part.ClearField("metadata_props")
-    return model.SerializeToString()
+    return model

@@ -16,13 +16,6 @@ LONGEST_CYCLE = 336
 SERIES_PER_BATCH = 4096
 
 
-def default_horizon(rows: int, grid: TimeGrid | None) -> int:
-    """Whole short cycles (two weeks of days, a year of months), else 24 steps; less if rows are few."""
-    cycle = grid.seasons[0] if grid and grid.seasons else 24
-    usual = min(cycle * math.ceil(8 / cycle), 24)
-    return max(min(usual, rows // 12), 1)
-
-
 def default_window(rows: int, horizon: int, grid: TimeGrid | None) -> int:
     """A little more than the longest natural cycle, and several horizons; less if rows are few."""
     cycles = [cycle for cycle in (grid.seasons if grid else (168,)) if cycle <= LONGEST_CYCLE]

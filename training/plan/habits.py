@@ -3,10 +3,10 @@
 import numpy as np
 
 from forecasting.arrays import Units
+from forecasting.models.far import FEWEST_MOVING
 from forecasting.models.scaler import moments
 from forecasting.models.shifts import block_rows, level_rows
 from forecasting.spec import Habits, Scaling, Spec
-from training.plan.wild_cells import FEWEST_MOVING
 
 # A jump is a shift if it is this many times larger than all but a twentieth of those in training,
 USUAL_JUMPS, USUAL_SHARE = 3, 0.95

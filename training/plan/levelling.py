@@ -6,10 +6,10 @@ Left in, a shift would pass for the series' usual size, and the jump for somethi
 import numpy as np
 
 from forecasting.arrays import Units
+from forecasting.models.far import far_rows
 from forecasting.models.shifts import block_rows, level_offsets
 from forecasting.spec import Spec
 from training.plan.habits import is_often_flat, jump_limit
-from training.plan.wild_cells import far_rows
 
 # A shift is taken out only if that leaves this share of the series' deviation. Passing episodes have edges too.
 DEVIATION_LEFT = 0.8

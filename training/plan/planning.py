@@ -8,6 +8,7 @@ import numpy as np
 
 from forecasting.architectures import NETWORKS
 from forecasting.errors import InputError
+from forecasting.horizons import default_horizon
 from forecasting.models.known import find_holidays
 from forecasting.models.wild import LONGEST_SPIKE
 from forecasting.query import first_rows, listed, measured_rows
@@ -53,7 +54,7 @@ def plan_new(readings: Readings, options: TrainOptions, current: Spec | None) ->
     readings = usable_readings(readings, options, current)
     rows = len(readings.values)
     grid = None if readings.timeline is None else readings.timeline.grid
-    horizon = options.horizon or defaults.default_horizon(rows, grid)
+    horizon = options.horizon or default_horizon(rows, grid)
     window = options.window or defaults.default_window(rows, horizon, grid)
     earlier_widths: tuple[int, ...] = ()
     if current and readings.series[: len(current.series)] == current.series and same_calendar(grid, current.grid):
