@@ -14,6 +14,7 @@ from forecastd.imports import check_not_hidden
 if TYPE_CHECKING:
     from forecastd.client import Client, ServerError
     from forecastd.model import Model, load
+    from forecastd.puller import pull
     from forecastd.trainer import TrainedModel, train
     from forecasting.errors import ForecastdError, InputError, NotFoundError, StoreError, TrainingError
 
@@ -28,6 +29,7 @@ __all__ = [
     "TrainedModel",
     "TrainingError",
     "load",
+    "pull",
     "train",
 ]
 
@@ -35,6 +37,7 @@ __all__ = [
 _MODULES = {
     "forecastd.client": ("Client", "ServerError"),
     "forecastd.model": ("Model", "load"),
+    "forecastd.puller": ("pull",),
     "forecastd.trainer": ("TrainedModel", "train"),
     "forecasting.errors": ("ForecastdError", "InputError", "NotFoundError", "StoreError", "TrainingError"),
 }
@@ -44,7 +47,7 @@ def __getattr__(name: str) -> Any:
     for module, names in _MODULES.items():
         if name in names:
             check_not_hidden("forecasting")
-            if module in ("forecastd.model", "forecastd.trainer"):
+            if module in ("forecastd.model", "forecastd.puller", "forecastd.trainer"):
                 check_not_hidden("model_store")
             globals()[name] = getattr(import_module(module), name)
             return globals()[name]

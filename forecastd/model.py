@@ -39,7 +39,7 @@ def open_store(location: Location) -> Store:
 
 
 class Model:
-    """One version of a model, from `load` or `train`.
+    """One version of a model, from `load`, `train` or `pull`.
 
     Its methods take readings as a DataFrame, wide or long, or as the path of a file, and read them as the training
     data was read. Keywords such as `timezone` say what differs. Tables come back long.
@@ -50,7 +50,7 @@ class Model:
         self.name: str = stored.manifest.name
         self.version: int = stored.manifest.version
         self.series: tuple[str, ...] = self.spec.targets
-        """The series that it forecasts."""
+        """The series that it forecasts. A pretrained model has none of its own, and takes any."""
         self.window: int = self.spec.window
         """How many rows a forecast reads."""
         self.horizon: int = self.spec.horizon
@@ -60,7 +60,7 @@ class Model:
         self.device = choose_device(device)
 
     def __repr__(self) -> str:
-        shape = f"{len(self.series)} series, window {self.window}, horizon {self.horizon}"
+        shape = f"{len(self.series) or 'any'} series, window {self.window}, horizon {self.horizon}"
         return f"<forecastd {self.spec.architecture} {self.name!r} version {self.version}: {shape}>"
 
     @property
@@ -83,8 +83,10 @@ class Model:
         """Forecast the steps after the last row.
 
         Args:
-            readings: At least `window` rows. Coming values of known series are last rows with the others empty.
-            horizon: How many steps. The default is all that the model gives.
+            readings: The newest `window` rows are read. Coming values of known series are last rows with the
+                others empty.
+            horizon: How many steps. The default is all that a trained model gives. For a pretrained one, it is as
+                many as there are coming rows, or else follows from the frequency.
             quantiles: Levels from 0.01 to 0.99.
 
         Returns:

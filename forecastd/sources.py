@@ -65,7 +65,7 @@ def read(
     table = source if isinstance(source, pd.DataFrame) else Path(source).expanduser()
     if spec is None:
         return read_readings(table, options)
-    return read_readings(table, spec.read_options.for_later_files(options), spec.grid)
+    return read_readings(table, spec.reading_options(options), spec.grid)
 
 
 def as_names(items: Any) -> tuple[str, ...]:

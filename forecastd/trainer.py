@@ -26,7 +26,7 @@ class TrainedModel(Model):
         """Why it did, or did not."""
 
 
-def _to_stderr(line: str) -> None:
+def to_stderr(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
@@ -53,7 +53,7 @@ def train(
     refit: bool | None = None,
     screening: bool | None = None,
     store: Location = None,
-    progress: Callable[[str], None] | None = _to_stderr,
+    progress: Callable[[str], None] | None = to_stderr,
     **reading: Unpack[TableKeywords],
 ) -> TrainedModel:
     """Fit a model, backtest it, and publish it as a new version. Each flag of `forecastd train` is a keyword.

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from forecasting.pretrained.settings import Chronos2Settings
 from forecasting.settings import CGMFSettings, DSANetSettings, NetworkSettings, Settings, VARSettings
 
 
@@ -24,3 +25,10 @@ ARCHITECTURES = {
 DEFAULT_ARCHITECTURE = "dsanet"
 # Those that learn by gradient descent. The others are the baselines, whose weights are solved for.
 NETWORKS = tuple(name for name, entry in ARCHITECTURES.items() if issubclass(entry.settings, NetworkSettings))
+
+# It comes with its weights, from `pull`, and takes any readings.
+CHRONOS_2 = "chronos-2"
+
+
+def settings_of(architecture: str) -> type[Settings]:
+    return Chronos2Settings if architecture == CHRONOS_2 else ARCHITECTURES[architecture].settings

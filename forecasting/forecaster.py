@@ -48,6 +48,9 @@ class Forecaster:
     def try_out(self, levels: Sequence[float] = ()) -> None:
         """Forecast a made-up window, to see that the model runs and what that costs."""
         spec, rows = self.spec, self.spec.window + self.spec.horizon
+        if spec.is_pretrained:
+            self.model.predict(Batch(np.arange(32.0).reshape(1, -1, 1), series=("trial",), horizon=1), levels)
+            return
         # A flat window would look like a fault to screening, and cost far more than an ordinary one.
         ripple = 0.01 * np.sin(np.arange(rows))[None, :, None]
         usual = spec.scaling.mean + ripple * spec.scaling.deviation

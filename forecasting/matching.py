@@ -75,6 +75,8 @@ def without_series(readings: Readings, unwanted: set[str]) -> Readings:
 
 def names_by_position(spec: Spec, values: Units) -> tuple[str, ...]:
     """The series of columns that have no names. Those that were added since an earlier version come last."""
+    if spec.is_pretrained and not spec.series:
+        return tuple(f"column_{column + 1}" for column in range(values.shape[1]))
     if values.shape[1] not in (len(spec.series), *spec.earlier_widths):
         advice = ". To send other series, name them" if spec.any_series else ""
         raise InputError(

@@ -10,6 +10,7 @@ from forecasting.errors import InputError
 from forecasting.matching import as_trained, matched, names_by_position, notes_on_new
 from forecasting.models.intervals import check_levels
 from forecasting.models.wild import looks_like_a_code
+from forecasting.pretrained.adapting import adapted, with_series
 from forecasting.readings import Input, Readings, Timeline
 from forecasting.readings.wording import count, listing
 from forecasting.series_inputs import attributes_for, inputs_for
@@ -65,6 +66,8 @@ def make_query(
     horizon: int | None = None,
     levels: Sequence[float] = (),
 ) -> Query:
+    if spec.is_pretrained:
+        spec, readings = adapted(spec, readings, future or {}, horizon)
     readings, order = matched(spec, readings)
     total = len(readings.values)
     if total < (fewest := 1 if spec.any_series else spec.window):
@@ -97,6 +100,9 @@ def make_query(
 
 def split_future(spec: Spec, readings: Readings, horizon: int | None) -> tuple[Readings, Future | None]:
     """A file gives coming values as last rows in which only the known columns are filled."""
+    if spec.is_pretrained:
+        # Its horizon is as long as the coming rows, unless it is given.
+        spec, horizon = with_series(spec, readings), horizon or 1
     if not spec.known and not spec.inputs:
         return readings, None
     ordered = matched(spec, readings)[0]

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, ValidationInfo, field_validator
 
-from forecasting.architectures import ARCHITECTURES
+from forecasting.architectures import CHRONOS_2, settings_of
 from forecasting.readings import ReadOptions, TimeGrid
 from forecasting.settings import Settings
 
@@ -83,13 +83,18 @@ class Spec(Frozen):
     @classmethod
     def _own_settings(cls, values: Any, info: ValidationInfo) -> Settings:
         """A stored version may list the settings of other architectures too."""
-        kind = ARCHITECTURES[info.data["architecture"]].settings
+        kind = settings_of(info.data["architecture"])
         return kind(**{name: value for name, value in dict(values).items() if name in kind.model_fields})
 
     def settings_as(self, kind: type[Kind]) -> Kind:
         """The settings, for code that serves only architectures of that kind."""
         assert isinstance(self.settings, kind)
         return self.settings
+
+    @property
+    def is_pretrained(self) -> bool:
+        """It has no series, grid or scaling of its own, and takes whatever readings come."""
+        return self.architecture == CHRONOS_2
 
     @property
     def freq(self) -> str | None:
@@ -107,13 +112,18 @@ class Spec(Frozen):
     @property
     def places(self) -> dict[str, int]:
         """The column of each series."""
-        return _places(self.series)
+        # A pretrained model's names come from requests, and must not be kept.
+        return _places.__wrapped__(self.series) if self.is_pretrained else _places(self.series)
 
     @property
     def short_cycle(self) -> int:
         """The longest cycle that a window shows twice, or else 1."""
         cycles = (self.season, *(self.grid.seasons if self.grid else ()))
         return max((cycle for cycle in cycles if 2 * cycle <= self.window), default=1)
+
+    def reading_options(self, given: ReadOptions) -> ReadOptions:
+        """A file is read as the training data was, unless told otherwise. A pretrained model has met no file."""
+        return given if self.is_pretrained else self.read_options.for_later_files(given)
 
     def columns(self, names: tuple[str, ...]) -> list[int]:
         places = self.places

@@ -46,6 +46,14 @@ class FitRecord(Frozen):
     libraries: dict[str, str]
 
 
+class Source(Frozen):
+    """Where a pretrained model came from."""
+
+    name: str = Field(description="its repository on the model hub, or the name of its folder")
+    revision: str = Field(description="the commit, or for a folder the digest of the weights")
+    licence: str | None = Field(description="as its model card states it")
+
+
 class Backtested(Frozen):
     """The model that the backtest scored, before it was fitted on the newest rows too."""
 
@@ -83,6 +91,8 @@ class Manifest(Frozen):
     data: Data
     trained_until: TrainedUntil
     fit: FitRecord
+    source: Source | None = None
+    """Of a pretrained version. It has learned from no rows, and has no backtest."""
     blend: dict[str, list[float]] | None = None
     """For each step, the share of the forecast that comes from the network and from each baseline."""
     backtested: Backtested | None = None
@@ -100,7 +110,7 @@ class Manifest(Frozen):
             **self.model_dump(include={"version", "created", "demo", "digest"}),
             **self.spec.model_dump(include={"architecture", "window", "horizon"}),
             freq=self.spec.freq,
-            series_count=len(self.spec.series),
+            series_count=None if self.spec.is_pretrained else len(self.spec.series),
             data_end=self.data.end,
             scores={
                 name: {metric: scores.overall(metric) for metric in ("rse", "mae", "coverage")}

@@ -81,6 +81,21 @@ class Store:
     def manifest(self, name: str, number: int) -> Manifest:
         return parse_manifest(self._read(name, number, MANIFEST), name, number)
 
+    def manifests(self, name: str) -> dict[int, Manifest]:
+        """Those that can be read, by number."""
+        found = {}
+        for number in self.catalog(name).versions:
+            with suppress(DamagedVersionError):
+                found[number] = self.manifest(name, number)
+        return found
+
+    def newest_intact(self, name: str, fits: Callable[[Manifest], bool]) -> Version | None:
+        for number, manifest in reversed(self.manifests(name).items()):
+            if fits(manifest):
+                with suppress(DamagedVersionError):
+                    return self.open_number(name, number)
+        return None
+
     def open(self, name: str, wanted: str | int | None = None) -> Version:
         """A version by number or alias, checked against its digests."""
         return self.open_number(name, self.existing(name).resolve(wanted))

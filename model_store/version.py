@@ -8,8 +8,12 @@ import safetensors.numpy
 from forecasting.arrays import Tensors
 from forecasting.cores import usable_cores
 from forecasting.forecaster import Forecaster
+from forecasting.models.interface import Model
 from forecasting.models.relations import Mixes
 from forecasting.models.scaled import ScaledModel
+from forecasting.pretrained.chronos import open_chronos
+from forecasting.pretrained.model import PretrainedModel
+from forecasting.pretrained.settings import Chronos2Settings
 from forecasting.runtimes import Device, open_runtime
 from model_store.manifest import Manifest
 
@@ -54,7 +58,12 @@ class Version:
         own = {name.removeprefix(BACKTESTED): group for name, group in self.weights.items() if BACKTESTED in name}
         return Version(manifest, self.backtested_onnx, own)
 
-    def model(self, device: Device = "cpu", threads: int | None = None) -> ScaledModel:
+    def model(self, device: Device = "cpu", threads: int | None = None) -> Model:
+        if (spec := self.manifest.spec).is_pretrained:
+            return PretrainedModel(spec, open_chronos(spec.settings_as(Chronos2Settings), self.onnx, threads))
+        return self.trained_model(device, threads)
+
+    def trained_model(self, device: Device = "cpu", threads: int | None = None) -> ScaledModel:
         spec, network = self.manifest.spec, self.weights["network"]
         runtime = open_runtime(spec, self.onnx, network, device, threads or usable_cores())
         mixes = Mixes(network[MIXES], network.get(GATHER)) if MIXES in network else None

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_OFFLINE"] = "1"
 # Tests run side by side, and their models are too small to gain from threads.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -66,6 +66,19 @@ def zoo_path(tmp_path_factory):
 @pytest.fixture(scope="session")
 def zoo(zoo_path):
     return Store(str(zoo_path))
+
+
+@pytest.fixture(scope="session")
+def pulled_path(tmp_path_factory):
+    """A store with a tiny Chronos-2 of random weights, and its checkpoint in `tiny` beside it. Read only."""
+    from tests.pretrained.checkpoint import pull_tiny
+
+    root = tmp_path_factory.getbasetemp()
+    path = (root.parent if os.environ.get("PYTEST_XDIST_WORKER") else root) / "pulled"
+    with FileLock(f"{path}.lock"):
+        if not path.exists():
+            pull_tiny(path.with_name("tiny"), path)
+    return path
 
 
 @pytest.fixture

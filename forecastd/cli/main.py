@@ -12,6 +12,7 @@ COMMANDS = {
     "demo": "train both models on simulated readings if the store lacks them, then serve",
     "inspect": "show how a file is read",
     "train": "fit a model, backtest it and publish it",
+    "pull": "fetch a pretrained model, which forecasts any file without training",
     "evaluate": "backtest a stored version on a file",
     "predict": "forecast from the end of a file",
     "models": "list names, versions, aliases and scores",
@@ -22,7 +23,11 @@ COMMANDS = {
     "serve": "answer forecasts over HTTP",
 }
 SERVING = (["serve"], ["demo"])
-EXTRAS = dict.fromkeys(("torch", "torchcde", "torchdiffeq", "onnx", "onnxscript"), "train") | {"matplotlib": "plot"}
+EXTRAS = {
+    **dict.fromkeys(("torch", "torchcde", "torchdiffeq", "onnx", "onnxscript"), "train"),
+    **dict.fromkeys(("chronos", "huggingface_hub"), "pretrained"),
+    "matplotlib": "plot",
+}
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -1,6 +1,7 @@
 """Pictures of a forecast and of a backtest."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import rcParams
@@ -8,15 +9,16 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 
 from forecastd.cli.output import printable
 from forecasting.errors import InputError
 from forecasting.forecaster import Forecast
 from forecasting.query import Query
 from forecasting.scores import Scores
-from forecasting.spec import Spec
 
 MOST_SERIES = 8
+HORIZONS_SHOWN, FEWEST_ROWS_SHOWN = 8, 100
 # A dollar sign in a series' name is text, not the start of a formula.
 rcParams.update({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False})
 
@@ -26,16 +28,20 @@ def check_format(path: Path) -> None:
         raise InputError(f"--plot needs a file name ending in .png, .svg or .pdf; found {path.name!r}")
 
 
-def plot_forecast(path: Path, title: str, spec: Spec, query: Query, forecast: Forecast) -> None:
+def plot_forecast(path: Path, title: str, query: Query, forecast: Forecast) -> None:
     shown = forecast.series[:MOST_SERIES]
-    rows = spec.window + query.horizon
-    times = np.arange(rows) - spec.window + 1 if query.timeline is None else query.timeline.span(0, rows).wall_clock()
-    past, ahead = times[: spec.window], times[spec.window :]
+    # A long window would squeeze the forecast into a sliver.
+    window = query.window[-max(HORIZONS_SHOWN * query.horizon, FEWEST_ROWS_SHOWN) :]
+    steps = np.arange(-len(window), query.horizon)
+    times: NDArray[Any] = steps + 1
+    if query.timeline is not None:
+        times = query.timeline.span(len(query.window) - len(window), len(query.window) + query.horizon).wall_clock()
+    past, ahead = times[steps < 0], times[steps >= 0]
     levels = sorted(forecast.quantiles)
     figure = Figure(figsize=(10, 1 + 1.7 * len(shown)), layout="constrained")
     panels = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
-    for place, (name, column, panel) in enumerate(zip(shown, spec.columns(shown), panels, strict=True)):
-        panel.plot(past, query.window[:, column], color="0.35", linewidth=1, label="readings")
+    for place, (name, panel) in enumerate(zip(shown, panels, strict=True)):
+        panel.plot(past, window[:, query.series.index(name)], color="0.35", linewidth=1, label="readings")
         panel.plot(ahead, forecast.points[:, place], ".-", color="C0", markersize=3, label="forecast")
         low, high = (forecast.quantiles[level][:, place] for level in (levels[0], levels[-1]))
         panel.fill_between(ahead, low, high, alpha=0.2, label=f"quantiles {levels[0]:g} to {levels[-1]:g}")

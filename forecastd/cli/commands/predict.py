@@ -13,15 +13,15 @@ from forecastd.tables import forecast_table
 from forecasting.documents import as_json, forecast_document
 from forecasting.forecaster import Forecast
 from forecasting.models.intervals import CENTRAL_80
-from forecasting.query import listed
 from forecasting.readings import write_csv
+from forecasting.readings.wording import listing
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME")
     flags.add_data(parser)
     parser.add_argument("--version", help="a number or an alias (default: the alias `default`)")
-    parser.add_argument("--horizon", type=flags.whole(1), metavar="H", help="steps wanted (default: all)")
+    parser.add_argument("--horizon", type=flags.whole(1), metavar="H", help="steps wanted (default: the model's)")
     parser.add_argument("--quantiles", type=flags.numbers, default=[], metavar="A,B", help="such as 0.1,0.9")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw the forecast, as PNG, SVG or PDF")
     flags.add_store(parser)
@@ -44,9 +44,10 @@ def run(arguments: Namespace) -> None:
     for note in forecast.notes:
         report(f"Note: {note}")
     if forecast.filled:
-        report(f"Note: {sum(forecast.filled.values())} missing readings were filled, in {listed(forecast.filled)}.")
+        gappy = listing(list(forecast.filled))
+        report(f"Note: {sum(forecast.filled.values())} missing readings were filled, in {gappy}.")
     if arguments.plot:
-        plots.plot_forecast(arguments.plot, f"{model.name} version {model.version}", model.spec, query, forecast)
+        plots.plot_forecast(arguments.plot, f"{model.name} version {model.version}", query, forecast)
     if arguments.json:
         text = as_json(forecast_document(model.name, model.version, forecast, levels)) + b"\n"
     elif arguments.long:

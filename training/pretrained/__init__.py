@@ -1,0 +1,1 @@
+"""Turn a pretrained model into a version, and blend a trained one with it."""
