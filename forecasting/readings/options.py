@@ -1,39 +1,34 @@
 """What a file cannot say about itself. Each field is a command-line flag and is kept in the manifest."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
-
-
-def newer_field(default: Any, description: str | None = None) -> Any:
-    """A field that is stored only when it is used, because 0.1.1 refuses a manifest with fields it does not know."""
-    return Field(default, description=description, exclude_if=lambda value: value == default)
 
 
 class ReadOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    time_column: str | None = Field(default=None, description="the column of times, several as DATE,TIME, or none")
-    columns: tuple[str, ...] = Field(default=(), description="the series to read; the default is all")
-    missing_values: tuple[str, ...] = Field(default=(), description="numbers or words that mean missing, such as -200")
-    timezone: str | None = Field(default=None, description="the IANA zone of the times, such as Europe/Berlin")
-    hour_ending: bool = Field(default=False, description="each time marks the end of its interval, as 24:00 does")
-    freq: str | None = Field(default=None, description="the step between rows, such as 15min, h, D, B, W-MON, MS or ME")
-    aggregate: Literal["mean", "sum", "last"] | None = Field(default=None, description="how to combine a step's rows")
-    date_format: str | None = Field(default=None, description="how dates are written, in strptime codes")
-    id_column: str | None = Field(default=None, description="in a long table, the column or columns that name a series")
-    value_column: str | None = Field(default=None, description="in a long table, the column of readings")
-    decimal: Literal["point", "comma"] | None = Field(default=None, description="the decimal mark, if 1,234 is unclear")
-    sheet: str | None = Field(default=None, description="the sheet of a workbook; by default the first with readings")
-    encoding: str | None = Field(default=None, description="the encoding of text, if not Unicode or Windows-1252")
-    absent: Literal["zero", "missing"] | None = newer_field(None, "what a step without a row stands for")
-    across: Literal["times", "series"] | None = newer_field(None, "what numbered or dated columns are")
-    row_year: Literal["start", "end"] | None = newer_field(None, "which year names a row that runs over New Year")
-    known: tuple[str, ...] = newer_field((), "columns whose coming values are known, such as a planned price")
-    static: tuple[str, ...] = newer_field((), "in a long table, columns that describe each series, such as its region")
-    categorical: tuple[str, ...] = newer_field((), "known or static columns whose numbers are only labels")
-    align: Literal["ends", "steps"] | None = newer_field(None, "what lines up the series of a table that counts steps")
-    step_size: float | None = newer_field(None, "in a file that counts its steps, how much the count rises by")
+    time_column: str | None = Field(None, description="the column of times, several as DATE,TIME, or none")
+    columns: tuple[str, ...] = Field((), description="the series to read; the default is all")
+    missing_values: tuple[str, ...] = Field((), description="numbers or words that mean missing, such as -200")
+    timezone: str | None = Field(None, description="the IANA zone of the times, such as Europe/Berlin")
+    hour_ending: bool = Field(False, description="each time marks the end of its interval, as 24:00 does")
+    freq: str | None = Field(None, description="the step between rows, such as 15min, h, D, B, W-MON, MS or ME")
+    aggregate: Literal["mean", "sum", "last"] | None = Field(None, description="how to combine a step's rows")
+    date_format: str | None = Field(None, description="how dates are written, in strptime codes")
+    id_column: str | None = Field(None, description="in a long table, the column or columns that name a series")
+    value_column: str | None = Field(None, description="in a long table, the column of readings")
+    decimal: Literal["point", "comma"] | None = Field(None, description="the decimal mark, if 1,234 is unclear")
+    sheet: str | None = Field(None, description="the sheet of a workbook; by default the first with readings")
+    encoding: str | None = Field(None, description="the encoding of text, if not Unicode or Windows-1252")
+    absent: Literal["zero", "missing"] | None = Field(None, description="what a step without a row stands for")
+    across: Literal["times", "series"] | None = Field(None, description="what numbered or dated columns are")
+    row_year: Literal["start", "end"] | None = Field(None, description="which year names a row that runs over New Year")
+    known: tuple[str, ...] = Field((), description="columns whose coming values are known, such as a price")
+    static: tuple[str, ...] = Field((), description="in a long table, attributes of each series, such as a region")
+    categorical: tuple[str, ...] = Field((), description="inputs whose numbers are only labels")
+    align: Literal["ends", "steps"] | None = Field(None, description="what lines up series that count steps")
+    step_size: float | None = Field(None, description="in a file that counts its steps, how much the count rises by")
 
     _inherited: frozenset[str] | None = PrivateAttr(default=None)
 

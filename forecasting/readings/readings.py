@@ -10,18 +10,12 @@ from numpy.typing import NDArray
 
 from forecasting.errors import TooLargeError
 from forecasting.readings.options import NO_OPTIONS, ReadOptions
+from forecasting.readings.time.stamps import StepCount
 from forecasting.readings.time.timeline import Timeline
 
 Floats = NDArray[np.float64]
 
 MAX_CELLS = 100_000_000
-
-
-class StepCount(NamedTuple):
-    """How a table without times numbers its rows."""
-
-    first: float
-    step: float
 
 
 class Input(NamedTuple):

@@ -1,13 +1,15 @@
 """From records with row numbers to a full table: order, repeats, aggregation and gaps."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from forecasting.errors import InputError
 from forecasting.readings.options import ReadOptions
-from forecasting.readings.readings import Floats, check_size
+from forecasting.readings.readings import Floats, Input, check_size
 from forecasting.readings.time.grid import months_of
+from forecasting.readings.time.stamps import Stamps
 from forecasting.readings.time.zones import DAY, HOUR, Ints, Mask
 from forecasting.readings.wording import Where, count, quote
 
@@ -28,85 +30,80 @@ class RepeatedTimeError(InputError):
 
 
 class Records(NamedTuple):
-    """The lines of a wide table, or those of a long one: a reading of the series in `ids`, and then its `inputs`."""
+    """The lines of a wide table, or those of a long one: a reading of one series, and then its `inputs`."""
 
     values: Floats
     series: tuple[str, ...]
-    ids: Ints | None = None
-    inputs: tuple[str, ...] = ()
+    stamps: Stamps
+    inputs: Mapping[str, tuple[str, ...] | None] = {}
+    """The categories of each, by its name."""
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.series if self.ids is None else ("", *self.inputs)
+        return self.series if self.stamps.ids is None else ("", *self.inputs)
 
-    def take(self, which: Ints | Mask) -> "Records":
-        return self._replace(values=self.values[which], ids=None if self.ids is None else self.ids[which])
+    def take(self, rows: Ints) -> "Records":
+        return self._replace(values=self.values[rows], stamps=self.stamps.take(rows))
 
-    def repeats(self, keys: Ints) -> Mask:
-        """For each record but the first: whether it has the series and the key of the one before."""
-        same: Mask = keys[1:] == keys[:-1]
-        return same if self.ids is None else same & (self.ids[1:] == self.ids[:-1])
-
-    def sorted_by(self, times: Ints, notes: list[str]) -> tuple["Records", Ints | None, Mask]:
-        """The records by series and time; their former places, if any moved; and which follow in time."""
-        later = times[1:] > times[:-1]
-        if self.ids is None and later.all():
-            return self, None, later
-        ids = np.zeros_like(times) if self.ids is None else self.ids
-        order = np.lexsort((times, ids))
-        same_series = np.diff(ids[order]) == 0
-        if (same_series & (np.diff(order) < 0)).any():
+    def in_order(self, notes: list[str]) -> "Records":
+        """By series, and then by time."""
+        times, ids = self.stamps.instants, self.stamps.ids
+        if (self.stamps.apart if ids is None else self.stamps.apart | (ids[1:] > ids[:-1])).all():
+            return self
+        ordered = self.take(order := np.lexsort((times,) if ids is None else (times, ids)))
+        if (ordered.stamps.same_series & (np.diff(order) < 0)).any():
             notes.append("Sorted the rows by time.")
-        return self.take(order), order, same_series & (np.diff(times[order]) > 0)
+        return ordered
 
 
 def fill_rows(
-    records: Records, positions: Ints, times: Ints, options: ReadOptions, limit: int, describe: Where, notes: list[str]
-) -> tuple[Floats, int]:
-    """The table of sorted records, with NaN where there are none, and the position of its first row.
-
-    A long table's inputs follow its readings as further columns, one for each input and series.
-    """
-    if records.ids is None and not np.count_nonzero(positions[1:] - positions[:-1] != 1):
-        return records.values, int(positions[0])
+    records: Records, positions: Ints, options: ReadOptions, limit: int, notes: list[str]
+) -> tuple[Floats, dict[str, Input], int]:
+    """The readings and inputs of sorted records, with NaN where there are none, and the position of their first row."""
+    if records.stamps.ids is None and not np.count_nonzero(positions[1:] - positions[:-1] != 1):
+        return records.values, {}, int(positions[0])
 
     taken = np.unique_counts(positions).values  # Sorts, which is quicker here than the hashing of `unique`.
     first, rows = int(taken[0]), int(taken[-1] - taken[0]) + 1
     if rows > 100:
-        _refuse_stray(taken, positions, describe)
+        _refuse_stray(taken, positions, records.stamps.describe)
     check_size(rows, len(records.series) * (1 + len(records.inputs)), limit, "with its gaps the table")
-    if (kept := _without_repeats(records, times, options.aggregate, describe, notes)) is not None:
-        records, positions, times = records.take(kept), positions[kept], times[kept]
-    if options.aggregate and records.repeats(positions).any():
-        records, positions = _aggregate(records, positions, times, options, notes)
+    if len(copies := _copies(records, options.aggregate, notes)):
+        kept = np.delete(np.arange(len(positions)), copies)
+        records, positions = records.take(kept), positions[kept]
+    if options.aggregate:
+        records, positions = _aggregate(records, positions, options, notes)
 
-    table = np.full((rows, len(records.columns), 1 if records.ids is None else len(records.series)), np.nan)
-    cells = (positions - first, slice(None), 0 if records.ids is None else records.ids)
-    table[cells] = records.values
+    ids = records.stamps.ids
+    table = np.full((len(records.columns), rows, 1 if ids is None else len(records.series)), np.nan)
+    cells = (slice(None), positions - first, 0 if ids is None else ids)
+    table[cells] = records.values.T
     if options.absent == "zero":
         _fill_absent(table, cells, np.isin(records.columns, options.known), notes)
-    elif records.ids is not None and not (options.absent or options.follows_training):
-        _ask_about_absent(records, records.ids, positions)
+    elif ids is not None and not (options.absent or options.follows_training):
+        _ask_about_absent(records, ids, positions)
     if rows > len(taken) and options.absent != "zero":
         notes.append(f"Added {count(rows - len(taken), 'row')} of missing readings where times were skipped.")
-    return table.reshape(rows, -1), first
+    inputs = dict(zip(records.inputs, map(Input, table[1:], records.inputs.values()), strict=True))
+    return np.ascontiguousarray(table[..., 0].T) if ids is None else table[0], inputs, first
 
 
-def _fill_absent(table: Floats, cells: tuple[Ints, slice, Ints | int], known: Mask, notes: list[str]) -> None:
+def _fill_absent(table: Floats, cells: tuple[slice, Ints, Ints | int], known: Mask, notes: list[str]) -> None:
     """From each series' first row to the last reading of any. Rows after that hold only coming inputs."""
     read = ~np.isnan(table)
-    past = np.logical_or.accumulate(read[::-1, ~known].any(axis=(1, 2)))[::-1]
-    absent = np.logical_or.accumulate(read) & past[:, None, None]
+    past = np.logical_or.accumulate(read[~known, ::-1].any(axis=(0, 2)))[::-1]
+    absent = np.logical_or.accumulate(read, axis=1) & past[:, None]
     absent[cells] = False
-    table[absent & ~known[:, None]] = 0
-    notes.append(f"Took {count(int(absent[:, ~known].sum()), 'absent reading')} as zero.")
-    # Inputs that were gaps exactly where the readings are zero would give those zeros away.
-    for column in np.flatnonzero(known):
-        values = table[:, column]
+    notes.append(f"Took {count(int(absent[~known].sum()), 'absent reading')} as zero.")
+    for values, where, is_known in zip(table, absent, known, strict=True):
+        # Inputs that were gaps exactly where the readings are zero would give those zeros away.
         lowest = np.fmin.reduce(values, axis=1, keepdims=True)
-        source = values if (values > lowest).any() else lowest
-        newest = np.maximum.accumulate(~np.isnan(source) * np.arange(len(source))[:, None])
-        np.copyto(values, np.take_along_axis(source, newest, axis=0), where=absent[:, column])
+        np.copyto(values, _carried(values if (values > lowest).any() else lowest) if is_known else 0, where=where)
+
+
+def _carried(values: Floats) -> Floats:
+    """Each gap filled with the last value above it."""
+    return np.take_along_axis(values, np.maximum.accumulate(~np.isnan(values) * np.arange(len(values))[:, None]), 0)
 
 
 def _ask_about_absent(records: Records, ids: Ints, positions: Ints) -> None:
@@ -132,29 +129,29 @@ def _refuse_stray(taken: Ints, positions: Ints, describe: Where) -> None:
         raise InputError(f"{stray} is {gap:,} steps from the other readings, such as {nearest}. Correct or remove it.")
 
 
-def _without_repeats(records: Records, times: Ints, how: str | None, describe: Where, notes: list[str]) -> Mask | None:
-    """The records to keep, if some are only copies. `how` is the way in which they will be aggregated."""
-    repeats = records.repeats(times)
-    if not len(indices := np.flatnonzero(repeats)):
-        return None
+def _copies(records: Records, how: str | None, notes: list[str]) -> Ints:
+    """The records that only repeat the one before. `how` is the way in which the rest will be aggregated."""
+    stamps = records.stamps
+    repeats = stamps.same_series & ~stamps.apart
+    indices = np.flatnonzero(repeats)
     one, other = records.values[indices], records.values[indices + 1]
     differs = (one != other) & ~(np.isnan(one) & np.isnan(other))
     if differs.any() and not how:
-        pair, column = np.unravel_index(differs.argmax(), differs.shape)
-        index = int(indices[pair])
-        name = records.series[records.ids[index]] if records.ids is not None and not column else records.columns[column]
-        found = f"{describe(index)} comes again as {describe(index + 1)} with another value of {quote(name)}"
-        raise RepeatedTimeError(f"Each time must have one reading, but {found}.", times[indices])
+        pair, column = np.argwhere(differs)[0]
+        index = indices[pair]
+        name = records.columns[column] if stamps.ids is None or column else records.series[stamps.ids[index]]
+        found = f"{stamps.describe(index)} comes again as {stamps.describe(index + 1)}"
+        problem = f"Each time must have one reading, but {found} with another value of {quote(name)}."
+        raise RepeatedTimeError(problem, stamps.instants[indices])
     copies = indices[~differs.any(axis=1)] + 1
-    events = not _is_steady(times, repeats)
-    if not len(copies) or (events and differs.any()):
-        return None
+    if not len(copies) or ((events := not _is_steady(stamps.instants, repeats)) and differs.any()):
+        return copies[:0]
     if events and how == "sum":
         notes.append(f"Counted {count(len(copies), 'row')} that repeated another exactly, as separate events.")
-        return None
+        return copies[:0]
     advice = " If each row is an event, give `aggregate=sum`." if events and not how and len(copies) > 3 else ""
     notes.append(f"Dropped {count(len(copies), 'row')} that repeated another exactly.{advice}")
-    return ~np.isin(np.arange(len(times)), copies)
+    return copies
 
 
 def _is_steady(times: Ints, repeats: Mask) -> bool:
@@ -164,22 +161,19 @@ def _is_steady(times: Ints, repeats: Mask) -> bool:
     return bool(len(gaps) and repeats.mean() <= 0.2 and np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.15) >= 0.75)
 
 
-def _aggregate(
-    records: Records, positions: Ints, times: Ints, options: ReadOptions, notes: list[str]
-) -> tuple[Records, Ints]:
+def _aggregate(records: Records, positions: Ints, options: ReadOptions, notes: list[str]) -> tuple[Records, Ints]:
     """Known inputs are never summed: a step has their mean, or the last of their categories."""
-    starts, known = (
-        np.flatnonzero(np.append(True, ~records.repeats(positions))),
-        np.isin(records.columns, options.known),
-    )
+    starts = np.flatnonzero(np.append(True, ~records.stamps.same_series | (np.diff(positions) != 0)))
+    if len(starts) == len(positions):
+        return records, positions
+    times, known = records.stamps.instants, np.isin(records.columns, options.known)
     present = ~np.isnan(records.values)
     counts = np.add.reduceat(present, starts, dtype=np.int64)
     with np.errstate(over="ignore", invalid="ignore"):
         combined = np.add.reduceat(np.where(present, records.values, 0), starts)
         combined /= np.where(known | (options.aggregate == "mean"), np.maximum(counts, 1), 1)
     last = np.isin(records.columns, options.categorical) | (options.aggregate == "last")
-    newest = np.maximum.reduceat(present[:, last] * np.arange(len(present))[:, None], starts)
-    combined[:, last] = np.take_along_axis(records.values[:, last], newest, axis=0)
+    combined[:, last] = _carried(records.values[:, last])[np.append(starts[1:], len(positions)) - 1]
     if not np.isfinite(combined[counts > 0]).all():
         raise InputError("Readings must add up to less than 1e308 within a step, but some do not.")
     combined[counts == 0] = np.nan

@@ -59,12 +59,12 @@ def place_readings(
             found = f"{len(timestamps):,} times and {len(values):,} rows"
             raise InputError(f"`timestamps` must have a time for each row of a window that is not empty: {found}.")
         stamps = parse_iso(timestamps, "timestamps[{}]".format)
-        return place(Records(values, names), stamps, zone, grid, options, max_cells)
+        return place(Records(values, names, stamps), zone, grid, options, max_cells)
     if end is None:
         return Readings(values, names, None, (), True, options)
     if grid is None:
         raise InputError("`end` needs the model's step, but this model was trained without times. Send `timestamps`.")
     # Only the time is placed, so the one record needs no values.
-    last = place(Records(np.empty((1, 0)), ()), parse_iso([end], lambda _: "end"), zone, grid, options, max_cells)
+    last = place(Records(np.empty((1, 0)), (), parse_iso([end], lambda _: "end")), zone, grid, options, max_cells)
     assert last.timeline is not None
     return Readings(values, names, last.timeline.span(1 - len(values), 1), last.notes, True, options)

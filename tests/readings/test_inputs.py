@@ -87,6 +87,7 @@ def test_known_may_name_a_whole_series():
         (csv(HEADER, [*ROWS, [*ROWS[0][:3], 9]]), INPUTS, "another value of 'price'"),
         (csv(HEADER, ROWS), {"known": ("y",)}, "'y' is given as two"),
         (csv(HEADER, ROWS), {"static": ("town",)}, "`static` names 'town'"),
+        (csv(HEADER, ROWS), {"categorical": ("size",)}, "`categorical` names 'size', which is not"),
         (csv(HEADER, ROWS), {"align": "ends"}, "`align` is for long tables that count"),
         (b"a,b\n1,2\n3,4\n", {"static": ("b",)}, "`static` is for long tables"),
         (b"a,b\n1,2\n3,4\n", {"known": ("c",)}, "`known` names 'c'"),

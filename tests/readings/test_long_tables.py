@@ -59,6 +59,12 @@ def test_names_that_are_equal_in_unicode_are_one_series():
     assert "only in case or spaces: 'south', 'South'" in readings.notes[1]
 
 
+@pytest.mark.parametrize("slip", ["north.", "\N{FULLWIDTH LATIN SMALL LETTER N}orth"])
+def test_names_that_look_alike_are_noted(slip):
+    readings = read(csv("unique_id,ds,y", zip(["north", slip, "north"], DAYS, range(3), strict=False)), freq="D")
+    assert f"'north', '{slip}'" in readings.notes[1]
+
+
 def test_a_long_table_without_times_is_taken_in_order():
     readings = read(csv("unique_id,y", ([name, row] for name in "ab" for row in range(100))))
     assert (readings.series, readings.timeline) == (("a", "b"), None)

@@ -53,6 +53,19 @@ def test_unsorted_local_hours():
     assert (np.isfinite(readings.values).sum(), readings.timeline.grid.freq) == (57_739, "h")
 
 
+def test_prices_and_attributes_of_each_series():
+    inputs = {"known": ("price_actual", "easter_day"), "static": ("agency", "avg_population_2017")}
+    readings = read("stallion.parquet", id_column="id", value_column="volume", **inputs)
+    assert readings.inputs["price_actual"].values.shape == readings.values.shape == (60, 350)
+    agencies, names = readings.static["agency"]
+    assert [names[int(index)] for index in agencies] == [series.partition("/")[0] for series in readings.series]
+
+
+def test_series_of_unequal_length():
+    readings = read("m3_monthly.parquet", id_column="id")
+    assert readings.values.shape == (144, 1428) and not np.isnan(readings.values[-66:]).any()
+
+
 @pytest.mark.parametrize(("name", "time"), [(ERCOT, "2021-11-07 02:00"), (DEOK, "2014-11-02 02:00")])
 def test_local_hours_need_their_flags(name, time):
     with pytest.raises(InputError, match=f"{time}.*`timezone`.*`hour_ending`"):

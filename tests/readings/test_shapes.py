@@ -279,10 +279,17 @@ def test_a_count_of_steps_keeps_its_spacing():
         read_readings(counted(range(0, 200, 2)), later)
 
 
-def test_ordinary_files_store_only_fields_that_the_first_release_knows():
-    readings = read(counting(["date", "a"], DAYS, 1))
-    assert not {"absent", "across", "known", "step_size"} & readings.options.model_dump().keys()
-    assert not {"days", "slots"} & readings.timeline.grid.model_dump().keys()
+@pytest.mark.parametrize(
+    ("header", "starts", "cell"),
+    [
+        (["Year", *MONTHS], [2001, 2002], "row 3, column 'Feb'"),
+        (["meter,Year", *MONTHS], ["a,2001", "b,2001"], "row 3, column 'Feb'"),
+        (["Month", *range(1958, 1970)], MONTHS, "column 3, row 'Feb'"),
+    ],
+)
+def test_a_bad_cell_is_named_as_it_stands_in_the_file(header, starts, cell):
+    with pytest.raises(InputError, match=f"{cell} is 'x'"):
+        read(counting(header, starts, 12).replace(",13,", ",x,"))
 
 
 def test_months_in_another_language_across_the_top():

@@ -1,7 +1,7 @@
 """Written dates and times become stamps. The order of day and month is decided for the whole column."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, time
 from functools import partial
@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forecasting.errors import InputError
+from forecasting.readings.files.table import Table
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.time.stamps import MIXED_OFFSETS, Stamps, microseconds
-from forecasting.readings.time.zones import HOUR, MINUTE, SECOND, Ints
+from forecasting.readings.time.zones import HOUR, MICROSECOND, MINUTE, SECOND, Ints
 from forecasting.readings.wording import Where, quote
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -40,48 +41,50 @@ _INTERVAL = rf"^(?:(.*?\d:\d\d.*?){_TO}.*\d|(.{{6,}}?){_TO}[^:]{{6}}|(\d{{4}}-\d
 _OTHER_DATES = ["%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%Y %b %d"]
 _OTHER_DATES += ["%Y %m", "%m %Y", "%b %Y", "%Y %b", "%b %y"]
 _DIGITS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d"}
-DAY_FIRST, MONTH_FIRST, _YEAR_FIRST = "%d/%m/%Y", "%m/%d/%Y", "%y/%m/%d"
-_ORDERS = {DAY_FIRST: ("%d %m %Y", "%d %m %y"), MONTH_FIRST: ("%m %d %Y", "%m %d %y"), _YEAR_FIRST: ("%y %m %d",)}
+_DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST = "%d/%m/%Y", "%m/%d/%Y", "%y/%m/%d"
+_ORDERS = {_DAY_FIRST: ("%d %m %Y", "%d %m %y"), _MONTH_FIRST: ("%m %d %Y", "%m %d %y"), _YEAR_FIRST: ("%y %m %d",)}
 IN_ORDER = "`time_column=none` takes the rows in order, which is right only if the oldest row is first."
 TIME_ADVICE = f"Correct it, or give `date_format` or `time_column`. {IN_ORDER}"
+_UNREAD = np.iinfo(np.int64).min
 
 
-class _Unreadable(Exception):
-    """Its argument is the row."""
-
-
-def read_dates(
-    cells: pa.Array, where: Where, options: ReadOptions, sources: Sequence[pa.ChunkedArray] = ()
-) -> tuple[Stamps, str | None]:
-    """The stamps of trimmed text without nulls, and the order of day and month if that arose.
-
-    If the text was put together from several columns, a refusal quotes those `sources`.
-    """
-    if options.date_format and (wall := _exactly(cells, options.date_format)) is not None:
-        return Stamps(wall, None, where), None
+def read_dates(table: Table, columns: list[int], cells: pa.Array, options: ReadOptions) -> Stamps:
+    """`cells` are trimmed text without nulls, which was put together from those columns."""
+    where = partial(table.where, column=columns[0])
+    if (wall := _exactly(cells, options.date_format or "")) is not None:
+        return Stamps(wall, None, where)
     with suppress(pa.ArrowInvalid):
-        return Stamps(cells.cast(pa.timestamp("us")).to_numpy().view(np.int64), None, where), None
-    try:
-        parts = pc.extract_regex(_starts(pc.utf8_lower(pc.replace_substring(cells, "\u202f", " "))), _PARTS)
-        if parts.null_count:
-            raise _Unreadable(pc.index(parts.is_null(), True).as_py())
-        days, order = _days(parts.field("date"), where, options)
-        wall = days + _each(parts.field("clock"), read_clock)
-        return Stamps(wall, _offsets(parts.field("zone"), where), where), order
-    except _Unreadable as error:
-        cell, expected, advice = cells[row := error.args[0]].as_py(), "be valid dates, all in one order", TIME_ADVICE
+        return Stamps(cells.cast(pa.timestamp("us")).to_numpy().view(np.int64), None, where)
+    if _is_split_year(cells[0].as_py()) and len(cells.unique()) > 1 and all(map(_is_split_year, cells.to_pylist())):
+        table.notes.append(f"Read years such as {quote(cells[0].as_py())} as the year in which they start.")
+        cells = pc.utf8_slice_codeunits(cells, 0, 4)
+    parts = pc.extract_regex(_starts(pc.utf8_lower(pc.replace_substring(cells, "\u202f", " "))), _PARTS)
+    days, clocks = _days(table, parts.field("date"), where, options), _each(parts.field("clock"), read_clock)
+    offsets = _each(parts.field("zone"), _offset)
+    if (row := min(map(_first_unread, (days, clocks, offsets)))) < len(cells):
+        written = " with ".join(quote(table.columns[column][row].as_py()) for column in columns)
+        expected = "be valid dates, all in one order"
         if options.insists_on("date_format"):
             expected = f"match {quote(options.date_format)}"
-        elif re.search(r"\d{4}\W?w\d+$", cell, re.I):
-            advice = "That year has no such ISO week. If weeks are numbered another way, give each row a date."
-        elif cell.endswith("-m13"):
-            advice = "Month 13 usually holds the year's average. Remove those rows."
-        elif re.search(rf"^\d{{4}}-\d\d?-[^\W\d]|(^|-){_WEEKDAY}$", cell, re.I):
-            advice = "A day must be given by its number in the month, not by a name. " + advice
-        elif re.search(r"[^\W\d]{3}", cell) and not DATE_LIKE.fullmatch(cell):
-            advice = "Month names must be English. " + advice
-        written = " with ".join(quote(source[row].as_py()) for source in sources or [cells])
-        raise InputError(f"Times must {expected}, but {where(row)} is {written}. {advice}") from None
+        raise InputError(f"Times must {expected}, but {where(row)} is {written}. {_advice(cells[row].as_py())}")
+    return Stamps(days + clocks, offsets if _have_offsets(parts.field("zone"), where) else None, where)
+
+
+def _advice(cell: str) -> str:
+    if re.search(r"\d{4}\W?w\d+$", cell, re.I):
+        return "That year has no such ISO week. If weeks are numbered another way, give each row a date."
+    if cell.endswith("-m13"):
+        return "Month 13 usually holds the year's average. Remove those rows."
+    if re.search(rf"^\d{{4}}-\d\d?-[^\W\d]|(^|-){_WEEKDAY}$", cell, re.I):
+        return f"A day must be given by its number in the month, not by a name. {TIME_ADVICE}"
+    foreign = re.search(r"[^\W\d]{3}", cell) and not DATE_LIKE.fullmatch(cell)
+    return f"Month names must be English. {TIME_ADVICE}" if foreign else TIME_ADVICE
+
+
+def _is_split_year(cell: str) -> bool:
+    """2000-01, 2001-02 and so on are financial years, and not months that lie 13 apart."""
+    years = re.fullmatch(r"(\d{4})[-/](?:\d\d)?(\d\d)", cell)
+    return years is not None and (int(years[1]) + 1) % 100 == int(years[2])
 
 
 def _starts(cells: pa.Array) -> pa.Array:
@@ -104,37 +107,37 @@ def _exactly(cells: pa.Array, date_format: str) -> Ints | None:
 def _each(cells: pa.Array, parse: Callable[[str], int]) -> Ints:
     """Parses each distinct cell once: a long file has few different dates, and few times of day."""
     encoded = cells.dictionary_encode()
-    parsed = []
-    for text in encoded.dictionary.to_pylist():
-        try:
-            parsed.append(parse(text))
-        except ValueError:
-            raise _Unreadable(pc.index(cells, text).as_py()) from None
-    return np.array(parsed, np.int64).take(encoded.indices.to_numpy())
+    parsed = np.full(len(encoded.dictionary), _UNREAD)
+    for index, text in enumerate(encoded.dictionary.to_pylist()):
+        with suppress(ValueError):
+            parsed[index] = parse(text)
+    return parsed.take(encoded.indices.to_numpy())
 
 
-def _days(cells: pa.Array, where: Where, options: ReadOptions) -> tuple[Ints, str | None]:
-    fields = "".join(re.findall("%-?([dmyY])", options.date_format or "")).replace("mY", "my").replace("dY", "dy")
-    preferred = {"dmy": DAY_FIRST, "mdy": MONTH_FIRST, "ymd": _YEAR_FIRST}.get(fields)
-    orders = [preferred] if preferred and options.insists_on("date_format") else [DAY_FIRST, MONTH_FIRST]
+def _first_unread(parsed: Ints) -> int:
+    """The row, or else the number of rows."""
+    return int(np.append(parsed == _UNREAD, True).argmax())
+
+
+def _days(table: Table, cells: pa.Array, where: Where, options: ReadOptions) -> Ints:
+    """In the order of day and month that reads furthest."""
     if not pc.match_substring_regex(cells, r"^\d\d?\D+\d\d?\D+\d+$").true_count:
-        return _each(cells, partial(_day, order=DAY_FIRST)), None
-    readable, failures = {}, []
-    for order in dict.fromkeys([preferred or DAY_FIRST, *orders]):
-        try:
-            readable[order] = _each(cells, partial(_day, order=order))
-        except _Unreadable as error:
-            failures.append(error)
-    if not readable:
-        raise max(failures, key=lambda error: error.args[0])
-    (order, days), *others = readable.items()
-    if others and order != preferred:
-        if (days == others[0][1]).all():
-            return days, None
-        row = int((days != others[0][1]).argmax())
-        advice = f"Give `date_format={DAY_FIRST}` or `date_format={MONTH_FIRST}`."
-        raise InputError(f"{quote(cells[row].as_py())} ({where(row)}) can be read day first or month first. {advice}")
-    return days, order
+        return _each(cells, partial(_day, order=_DAY_FIRST))
+    fields = "".join(re.findall("%-?([dmyY])", options.date_format or "")).replace("mY", "my").replace("dY", "dy")
+    stored = {"dmy": _DAY_FIRST, "mdy": _MONTH_FIRST, "ymd": _YEAR_FIRST}.get(fields)
+    if stored and options.insists_on("date_format"):
+        return _each(cells, partial(_day, order=stored))
+    orders = dict.fromkeys([stored or _DAY_FIRST, _DAY_FIRST, _MONTH_FIRST])
+    days = {order: _each(cells, partial(_day, order=order)) for order in orders}
+    order = max(days, key=lambda order: _first_unread(days[order]))
+    if order == stored or _UNREAD in days[_DAY_FIRST] or _UNREAD in days[_MONTH_FIRST]:
+        table.notes.append(f"Read dates as {'day' if order == _DAY_FIRST else 'month'} first.")
+        table.settled["date_format"] = options.date_format or order
+    elif len(unclear := np.flatnonzero(days[_DAY_FIRST] != days[_MONTH_FIRST])):
+        found = f"{quote(cells[unclear[0]].as_py())} ({where(unclear[0])})"
+        advice = f"Give `date_format={_DAY_FIRST}` or `date_format={_MONTH_FIRST}`."
+        raise InputError(f"{found} can be read day first or month first. {advice}")
+    return days[order]
 
 
 def _day(text: str, order: str) -> int:
@@ -167,18 +170,16 @@ def read_clock(text: str) -> int:
     return hour * HOUR + minute * MINUTE + second * SECOND + fraction
 
 
-def _offsets(cells: pa.Array, where: Where) -> Ints | None:
+def _have_offsets(cells: pa.Array, where: Where) -> bool:
     """Abbreviations such as CST name several zones, so times that have them are left to `timezone`."""
     zones = set(cells.unique().to_pylist())
     known = {zone for zone in zones if zone in ("z", "utc", "gmt") or zone[-1:].isdigit()}
-    if not known or (known == {"gmt"} and zones != known and "" not in zones):
-        return None
-    if zones != known:
+    if known and zones != known and (known != {"gmt"} or "" in zones):
         has_offset = pc.is_in(cells, pa.array(known))
         raise InputError(MIXED_OFFSETS.format(where(pc.index(has_offset, not has_offset[0].as_py()).as_py())))
-    return _each(cells, _offset)
+    return zones == known
 
 
 def _offset(text: str) -> int:
-    offset = datetime.fromisoformat("2000-01-01T00:00" + (text.lstrip("zutcgm") or "Z")).utcoffset()
-    return int(offset.total_seconds()) * SECOND if offset else 0
+    offset = datetime.fromisoformat("2000-01-01T00:00" + re.sub("[a-z]", "", text)).utcoffset()
+    return offset // MICROSECOND if offset else 0

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -37,15 +37,8 @@ _SPELLINGS: dict[Decimal, str] = {"point": _spelling(".", ","), "comma": _spelli
 _USUAL_MARKS: dict[str | None, Decimal] = {",": "point", ";": "comma"}
 
 
-class Numbers(NamedTuple):
-    values: Floats
-    """[rows, columns]. A column of text is all NaN."""
-    text: list[int]
-    """The columns of the table that hold text."""
-    decimal: Decimal | None
-
-
-def read_numbers(table: Table, columns: list[int], options: ReadOptions, all_numeric: bool) -> Numbers:
+def read_numbers(table: Table, columns: list[int], options: ReadOptions, text: set[int] | None = None) -> Floats:
+    """[rows, columns]. Words are refused, unless there is a set `text` to add columns of labels to, which are NaN."""
     rows = len(table.lines)
     values = np.empty((rows, len(columns)))
     written = []
@@ -67,25 +60,26 @@ def read_numbers(table: Table, columns: list[int], options: ReadOptions, all_num
         else:
             values[:, block] = plain.reshape(len(block), rows).T
 
-    decimal, text = options.decimal, []
+    decimal = options.decimal if options.insists_on("decimal") else table.settled.get("decimal")
     # In a file with semicolons even 1.234 is in doubt, since that is how much of Europe writes 1234.
-    if not options.insists_on("decimal") and (unusual or table.separator == ";" or decimal == "comma"):
-        decimal = _decimal(map(cells_of, blocks), table, options)
+    in_doubt = not decimal and (unusual or table.separator == ";" or options.decimal == "comma")
+    if in_doubt and (decimal := _decimal(map(cells_of, blocks), table, options)):
+        table.settled["decimal"] = decimal
     for block in blocks if decimal == "comma" else unusual:
         numbers, words = _convert(cells_of(block), decimal or "point", options.missing_values)
         values[:, block] = numbers.reshape(len(block), rows).T
         for place, is_word in zip(block, words.reshape(len(block), rows), strict=True):
             if is_word.any():
-                if all_numeric or not _is_text(cells_of([place]).filter(is_word), values[:, place]):
+                if text is None or not _is_text(cells_of([place]).filter(is_word), values[:, place]):
                     raise _not_a_number(table, int(is_word.argmax()), columns[place])
                 values[:, place] = np.nan
-                text.append(columns[place])
+                text.add(columns[place])
 
     values = without_sentinels(values, options.missing_values)
     if (infinite := np.isinf(values)).any():
         row, place = divmod(int(infinite.argmax()), len(columns))
         raise _not_a_number(table, row, columns[place])
-    return Numbers(values, text, decimal)
+    return values
 
 
 def plain_numbers(cells: pa.Array) -> Floats | None:

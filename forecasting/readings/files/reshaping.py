@@ -5,7 +5,6 @@ If each row is a series, the table is *turned*. If each row is a day or a year, 
 
 import re
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,22 +15,14 @@ from forecasting.readings.files.long import row_labels, telling_columns
 from forecasting.readings.files.numbers import NUMBER_LIKE
 from forecasting.readings.files.row_parts import NO_SUCH_TIME, cell_times, may_be_parts
 from forecasting.readings.files.runs import Run, find_run
-from forecasting.readings.files.table import MISSING_WORDS, ONLY_TIME, Table, Times
-from forecasting.readings.files.times import dated, read_times, times_in
+from forecasting.readings.files.table import MISSING_WORDS, ONLY_TIME, Table
+from forecasting.readings.files.times import dated, read_times
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.time.grid import TimeGrid
 from forecasting.readings.wording import listing
 
 
-class Reshaped(NamedTuple):
-    table: Table
-    id_columns: list[int]
-    value_columns: list[int]
-    """These two are empty unless the new table is a long one."""
-    date_order: str | None = None
-
-
-def reshaped(table: Table, options: ReadOptions, grid: TimeGrid | None) -> Reshaped | None:
+def reshaped(table: Table, options: ReadOptions, grid: TimeGrid | None) -> Table | None:
     """None for a table that needs no reshaping."""
     if options.across == "series" or options.time_column == "none":
         return None
@@ -40,19 +31,15 @@ def reshaped(table: Table, options: ReadOptions, grid: TimeGrid | None) -> Resha
         return None
     others = table.others(run.columns)
     if run.kind == "month" and others and table.mostly(others[0], re.compile(r"(1[6-9]|20)\d\d(\.0)?")):
-        table = table.renamed(others[0], "year")
+        table = replace(table, names=[*table.names[: others[0]], "year", *table.names[others[0] + 1 :]])
     named = [column for column in others if ONLY_TIME.fullmatch(table.names[column])]
     own_times = table.chosen(options, "time_column") or dated(table, others) or named
 
     if run.kind == "date" and own_times and _rows_are_parts(table, own_times[0]):
-        turned = _turned(table, run, own_times[:1]).table
-        parts = find_run(turned.names)
-        times = times_in(turned, [0], options)
-        return (parts and _unrolled(turned, parts, times, options, grid)) or Reshaped(turned, [], [])
-    if own_times and may_be_parts(run):
-        times = read_times(table.without_notes(), options, run.columns + table.chosen(options, "id_column"), False)
-        if unrolled := _unrolled(table, run, times, options, grid):
-            return unrolled
+        turned = _turned(table, run, own_times[:1])
+        return _unrolled(turned, find_run(turned.names), options, grid) or turned
+    if own_times and (unrolled := _unrolled(table, run, options, grid)):
+        return unrolled
     if own_times and run.kind in ("number", "other") and not options.across:
         return None
     candidates = table.others(run.columns + own_times)
@@ -137,7 +124,7 @@ def _cells(table: Table, run: Run, what: str, kept: list[int]) -> pa.Array:
     return pc.utf8_trim_whitespace(cells.take(order))
 
 
-def _turned(table: Table, run: Run, ids: list[int]) -> Reshaped:
+def _turned(table: Table, run: Run, ids: list[int]) -> Table:
     cells, steps = _cells(table, run, "times, and each row as a series", ids), len(run.columns)
     if "\\time" in table.names[0].lower():
         # Eurostat heads its tables geo\TIME_PERIOD, and writes 99.1 p for a provisional 99.1.
@@ -152,29 +139,39 @@ def _turned(table: Table, run: Run, ids: list[int]) -> Reshaped:
         heading, times = "step", pa.array(places // np.gcd.reduce(places) if run.kind == "clock" else places)
     columns = [pa.chunked_array([times])]
     columns += [pa.chunked_array([cells.slice(row * steps, steps)]) for row in range(len(names))]
-    lines = np.array(run.columns) + 1
-    return Reshaped(replace(table, names=[heading, *names], columns=columns, lines=lines, turned=True), [], [])
+    turned = replace(table, names=[heading, *names], columns=columns, lines=np.array(run.columns) + 1)
+    return replace(turned, time_columns=[0], long_columns=([], []), locate="column {}, row {}".format)
 
 
-def _unrolled(table: Table, run: Run, times: Times, options: ReadOptions, grid: TimeGrid | None) -> Reshaped | None:
-    if not times.stamps or (wall := cell_times(table, run, times.columns, times.stamps.wall, options, grid)) is None:
+def _unrolled(table: Table, run: Run | None, options: ReadOptions, grid: TimeGrid | None) -> Table | None:
+    if run is None or not may_be_parts(run):
         return None
-    ids = [] if table.turned else table.chosen(options, "id_column")
-    if not ids and len(np.unique(times.stamps.wall)) < 0.9 * len(table.lines):
-        ids = telling_columns(table, times.stamps.wall, table.others(run.columns + times.columns))
-    cells = _cells(table, run, "parts of each row's time", ids + times.columns)
+    ids = [] if table.long_columns else table.chosen(options, "id_column")
+    # On trial, in a copy: the columns may yet turn out to be series.
+    rows = read_times(trial := replace(table, notes=[]), options, run.columns + ids)
+    table = replace(table, time_columns=trial.time_columns)
+    if rows.step_count or (wall := cell_times(table, run, rows.wall, options, grid)) is None:
+        return None
+    if not ids and len(np.unique(rows.wall)) < 0.9 * len(table.lines):
+        ids = telling_columns(table, rows.wall, table.others(run.columns + table.time_columns))
+    cells, width = _cells(table, run, "parts of each row's time", ids + table.time_columns), len(run.columns)
+    table.notes += trial.notes
+
+    def locate(cell: int, name: str = "") -> str:
+        return table.where(cell // width, run.columns[cell % width])
+
     # Empty cells may be times that do not exist, such as 30 February, or that are still to come.
     empty = pc.is_in(pc.utf8_lower(cells.fill_null("")), pa.array(MISSING_WORDS)).to_numpy(False)
     sentinels = pc.is_in(cells, pa.array(options.missing_values, pa.string())).to_numpy(False)
-    empty |= sentinels & (wall == NO_SUCH_TIME).flat
-    rows, places = np.divmod(np.flatnonzero(~empty), len(run.columns))
-    if len(wrong := np.flatnonzero(wall[rows, places] == NO_SUCH_TIME)):
+    no_such_time = (wall == NO_SUCH_TIME).ravel()
+    if (wrong := no_such_time & ~empty & ~sentinels).any():
         raise InputError(
-            f"{table.where(rows[wrong[0]], run.columns[places[wrong[0]]])} has a reading, but its row has no such "
-            "time. Empty the cell, give each reading a row with its time, or give `across=series`."
+            f"{locate(int(wrong.argmax()))} has a reading, but its row has no such time. Empty the cell, give each "
+            "reading a row with its time, or give `across=series`."
         )
-    columns = [pa.chunked_array([each]) for each in (wall[rows, places].view("M8[us]"), cells.filter(~empty))]
-    columns += [table.columns[column].take(rows) for column in ids]
-    names = [table.name(times.columns[0]), "value", *map(table.name, ids)]
-    unrolled = replace(table, names=names, columns=columns, lines=table.lines[rows])
-    return Reshaped(unrolled, list(range(2, len(names))), [1] if ids else [], times.order)
+    kept = np.flatnonzero(~empty & ~no_such_time)
+    columns = [pa.chunked_array([each]) for each in (wall.ravel()[kept].view("M8[us]"), cells.take(kept))]
+    columns += [table.columns[column].take(kept // width) for column in ids]
+    names = [table.name(table.time_columns[0]), "value", *map(table.name, ids)]
+    unrolled = replace(table, names=names, columns=columns, lines=kept, locate=locate)
+    return replace(unrolled, time_columns=[0], long_columns=(list(range(2, len(names))), [1]))

@@ -27,11 +27,9 @@ def may_be_parts(run: Run) -> bool:
     return run.kind == "clock" or (run.kind in ("month", "weekday") and len(set(run.labels)) == len(run.labels))
 
 
-def cell_times(
-    table: Table, run: Run, time_columns: list[int], starts: Ints, options: ReadOptions, grid: TimeGrid | None
-) -> Ints | None:
+def cell_times(table: Table, run: Run, starts: Ints, options: ReadOptions, grid: TimeGrid | None) -> Ints | None:
     """[rows, columns of the run], or None if the columns are series. `starts` are the rows' own dates."""
-    span = _row_span(table, run, time_columns, starts)
+    span = _row_span(table, run, starts)
     if span is None or (grid and grid.step >= span and not options.aggregate):
         return None
     if options.across != "times" and not _are_parts(table, run, span, starts, options, grid):
@@ -51,13 +49,13 @@ def cell_times(
     return np.where(exists, starts + clock, NO_SUCH_TIME)
 
 
-def _row_span(table: Table, run: Run, time_columns: list[int], starts: Ints) -> int | None:
+def _row_span(table: Table, run: Run, starts: Ints) -> int | None:
     """How long a row lasts, if the rows' dates and the columns' names agree on that."""
-    if not may_be_parts(run) or (starts % DAY).any():
+    if (starts % DAY).any():
         return None
     if run.kind == "clock":
         return DAY
-    gaps, parts = np.diff(np.unique(starts)), len(run.columns)
+    gaps, parts, time_columns = np.diff(np.unique(starts)), len(run.columns), table.time_columns
     if run.kind == "weekday":
         return None if np.any(gaps.astype(np.int64) % WEEK) else WEEK
     written_as_years = len(time_columns) == 1 and table.mostly(time_columns[0], re.compile(r"\d{4}([-/]\d+|\.0)?"))
@@ -95,7 +93,7 @@ def _are_parts(table: Table, run: Run, span: int, starts: Ints, options: ReadOpt
 
 def _run_on(table: Table, run: Run, options: ReadOptions) -> bool:
     """Whether the readings flow from column to column and on into the next row, as only those of one series do."""
-    values = np.ma.masked_invalid(read_numbers(table.without_notes(), run.columns, options, False).values)
+    values = np.ma.masked_invalid(read_numbers(table, run.columns, options, text=set()))
     values = values[:, 2 * values.count(axis=0) > len(values)]
     if min(values.shape) < 2:
         return False

@@ -1,9 +1,9 @@
 """Named columns of cells, whichever kind of file they came from."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 from unicodedata import normalize
 
 import pyarrow as pa
@@ -11,8 +11,6 @@ import pyarrow.compute as pc
 
 from forecasting.errors import InputError
 from forecasting.readings.options import ReadOptions
-from forecasting.readings.readings import StepCount
-from forecasting.readings.time.stamps import Stamps
 from forecasting.readings.time.zones import Ints, Mask
 from forecasting.readings.wording import listing, quote
 
@@ -33,29 +31,6 @@ TIME_NAME = re.compile(
 )
 
 
-class Times(NamedTuple):
-    """What a table says of time: stamps, a bare count of steps, or nothing."""
-
-    columns: list[int]
-    stamps: Stamps | None = None
-    steps: Ints | None = None
-    order: str | None = None
-    """The format that says whether the day or the month came first, if that arose."""
-    step_count: StepCount | None = None
-    """The numbers that `steps` 0, 1, 2 and so on stand for."""
-
-    @property
-    def keys(self) -> Ints | None:
-        """Numbers that put the rows in order."""
-        if self.stamps is None:
-            return self.steps
-        return self.stamps.wall if self.stamps.offsets is None else self.stamps.wall - self.stamps.offsets
-
-    def take(self, rows: Ints) -> "Times":
-        steps = None if self.steps is None else self.steps[rows]
-        return self._replace(stamps=self.stamps and self.stamps.take(rows), steps=steps)
-
-
 @dataclass
 class Table:
     names: list[str]
@@ -67,15 +42,13 @@ class Table:
     named: bool = True
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
-    turned: bool = False
-    """Whether these rows are the file's columns."""
-
-    def renamed(self, column: int, name: str) -> "Table":
-        return replace(self, names=[*self.names[:column], name, *self.names[column + 1 :]])
-
-    def without_notes(self) -> "Table":
-        """For a trial reading, whose notes are not for the user."""
-        return replace(self, notes=[])
+    settled: dict[str, Any] = field(default_factory=dict)
+    """The options that the file has settled, such as its decimal mark, to be stored for later files."""
+    time_columns: list[int] = field(default_factory=list)
+    long_columns: tuple[list[int], list[int]] | None = None
+    """If reshaping has settled them: the columns that name the series, and that of the readings."""
+    locate: Callable[[int, str], str] = "row {}, column {}".format
+    """Where a cell is in the file, from its entry in `lines` and the quoted name of its column."""
 
     def name(self, column: int) -> str:
         return self.names[column] or f"column_{column + 1}"
@@ -84,8 +57,7 @@ class Table:
         return [self.name(column) for column in range(len(self.names))]
 
     def where(self, row: int, column: int) -> str:
-        down, across = ("column", "row") if self.turned else ("row", "column")
-        return f"{down} {self.lines[row]}, {across} {quote(self.name(column))}"
+        return self.locate(self.lines[row], quote(self.name(column)))
 
     def others(self, taken: Sequence[int]) -> list[int]:
         return sorted(set(range(len(self.names))) - set(taken))
@@ -114,12 +86,10 @@ class Table:
 
     def chosen(self, options: ReadOptions, option: str) -> list[int]:
         """The columns that an option names. None, if it is unset or only suited the training file."""
-        wanted = getattr(options, option)
-        if not wanted:
-            return []
+        wanted = getattr(options, option) or ()
         if isinstance(wanted, str):
             wanted = [wanted] if wanted in self.names else wanted.split(",")
-        return choose(wanted, self.all_names(), options, option)
+        return choose(wanted, self.all_names(), options, option) if wanted else []
 
 
 def columns_of(rows: Sequence[list[str]], width: int) -> list[pa.ChunkedArray]:
@@ -129,7 +99,7 @@ def columns_of(rows: Sequence[list[str]], width: int) -> list[pa.ChunkedArray]:
     return [stacked.slice(column * len(rows), len(rows)) for column in range(width)]
 
 
-def choose(wanted: Sequence[str], names: list[str], options: ReadOptions, option: str) -> list[int]:
+def choose(wanted: Sequence[str], names: Sequence[str], options: ReadOptions, option: str) -> list[int]:
     places = {normalize("NFC", name): place for place, name in enumerate(names)}
     wanted = [normalize("NFC", name.strip()) for name in wanted]
     absent = [name for name in wanted if name not in places]

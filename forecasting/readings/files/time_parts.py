@@ -37,6 +37,8 @@ def find_parts(table: Table, free: list[int]) -> list[int]:
 
 def joined(table: Table, columns: list[int]) -> pa.Array:
     """One text for each row, in a spelling that `read_dates` knows."""
+    if len(columns) == 1:
+        return table.text(columns[0])
     day, *clock = (pc.replace_substring_regex(table.text(column), r"^(\d+)\.0$", r"\1") for column in columns)
     if re.fullmatch(r"\d{4}", day[0].as_py()):
         if (part := part_of(table, columns[1])) in ("month", None) and len(clock) > 1:

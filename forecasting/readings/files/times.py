@@ -1,6 +1,7 @@
 """Finds the columns that say when each row was read."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -11,13 +12,13 @@ import pyarrow.compute as pc
 from forecasting.errors import InputError
 from forecasting.readings.files.dates import CLOCK, DATE_LIKE, MONTH_NAME, TIME_ADVICE, read_dates
 from forecasting.readings.files.numbers import NUMBER_LIKE, plain_numbers
-from forecasting.readings.files.table import ONLY_TIME, TIME_NAME, Table, Times
+from forecasting.readings.files.table import ONLY_TIME, TIME_NAME, Table
 from forecasting.readings.files.time_parts import find_parts, joined
 from forecasting.readings.options import NO_OPTIONS, ReadOptions
-from forecasting.readings.readings import Floats, StepCount
-from forecasting.readings.time.stamps import Stamps
+from forecasting.readings.readings import Floats
+from forecasting.readings.time.stamps import Stamps, StepCount
 from forecasting.readings.time.zones import DAY, EARLIEST, LATEST, SECOND, Ints, is_fixed, offsets_at
-from forecasting.readings.wording import listing, quote
+from forecasting.readings.wording import Where, listing, quote
 
 _CLOCK_LIKE = re.compile(rf"(?=.*(:|\..*\.|[ap]\.?m)){CLOCK}( ?[-+a-z].*)?", re.I)
 _HOUR_LIKE = re.compile(rf"{_CLOCK_LIKE.pattern}|([01]?\d|2[0-4])([.h]?[0-5][05])?", re.I)
@@ -35,23 +36,22 @@ _SPREADSHEET_EPOCH = -25_569 * DAY
 _EPOCH_UNITS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}
 
 
-def read_times(table: Table, options: ReadOptions, taken: list[int], long: bool) -> Times:
-    """`taken` are the columns that are known to hold something else."""
-    free = table.others(taken)
-    if options.time_column == "none":
-        return Times([])
-    if columns := table.chosen(options, "time_column") or dated(table, free) or find_parts(table, free):
-        times = times_in(table, columns, options)
-    elif long and (named := [column for column in free if TIME_NAME.search(table.names[column])]):
-        times = times_in(table, named[:1], options)
-    else:
-        times = _by_name(table, free, options)
-    days = times.stamps and not (times.stamps.wall % DAY).any() and times.stamps
-    if days and (clock := _clock_beside(table, times.columns, days.wall, free)):
-        times = times_in(table, times.columns + clock, options)
-    if len(times.columns) > 1:
-        table.notes.append(f"Took the times from {listing([table.name(each) for each in times.columns])}.")
-    return times
+def read_times(table: Table, options: ReadOptions, taken: Sequence[int] = ()) -> Stamps:
+    """Also sets the table's `time_columns`. `taken` are a long table's columns that hold something else."""
+    if table.time_columns:
+        return _times_in(table, table.time_columns, options)
+    free, stamps = table.others(taken), None
+    if options.time_column != "none":
+        columns = table.chosen(options, "time_column") or dated(table, free) or find_parts(table, free)
+        columns = columns or [column for column in free if taken and TIME_NAME.search(table.names[column])][:1]
+        stamps = _times_in(table, columns, options) if columns else _by_name(table, free, options)
+    if stamps is None:
+        return Stamps(np.arange(len(table.lines)), None, partial(table.where, column=0), step_count=StepCount(0, 1))
+    if not stamps.step_count and not (stamps.wall % DAY).any() and (clock := _clock_beside(table, stamps.wall, free)):
+        stamps = _times_in(table, table.time_columns + clock, options)
+    if len(table.time_columns) > 1:
+        table.notes.append(f"Took the times from {listing([table.name(each) for each in table.time_columns])}.")
+    return stamps
 
 
 def dated(table: Table, free: list[int]) -> list[int]:
@@ -71,31 +71,27 @@ def dated(table: Table, free: list[int]) -> list[int]:
     return [min(found, key=rank)] if len(found) > 1 else found
 
 
-def _by_name(table: Table, free: list[int], options: ReadOptions) -> Times:
+def _by_name(table: Table, free: list[int], options: ReadOptions) -> Stamps | None:
     """No column looks like dates, but one may hold them as numbers or in an unusual spelling."""
     named = [column for column in free if TIME_NAME.search(table.names[column])]
-    years = [
-        column for column in free[:20] if _counts_years(table, column) and table.names[column] not in options.columns
-    ]
     for column in dict.fromkeys(named + free[:1]):
         if options.insists_on("date_format"):
-            return times_in(table, [column], options)
+            return _times_in(table, [column], options)
         if options.date_format:
             with suppress(InputError):
-                return times_in(table, [column], options, as_text=True)
-        if times := _from_numbers(table, column, certain=False):
-            return times
-    if years:
-        return times_in(table, years[:1], options)
+                return _times_in(table, [column], options, as_text=True)
+        if stamps := _from_numbers(table, column, options, certain=False):
+            return stamps
     # In file order the rows might run backwards, so what seems to be a time is read as one, or refused by name.
-    for column in dict.fromkeys(named + free[:20]):
+    years = [column for column in free[:20] if _counts_years(table, column)]
+    for column in dict.fromkeys(years + named + free[:20]):
         name, cells = table.names[column], table.columns[column]
         by_name = ONLY_TIME.fullmatch(name) and name != "t" and cells.null_count < len(cells)
         looks = re.compile(r".*\d.*") if column in named else _TIME_LIKE
         text = table.mostly(column, looks) and not table.mostly(column, NUMBER_LIKE)
-        if name not in options.columns and (by_name or (text and len(cells.unique()) > 1)):
-            return times_in(table, [column], options)
-    return Times([])
+        if name not in options.columns and (column in years or by_name or (text and len(cells.unique()) > 1)):
+            return _times_in(table, [column], options)
+    return None
 
 
 def _counts_years(table: Table, column: int) -> bool:
@@ -105,9 +101,9 @@ def _counts_years(table: Table, column: int) -> bool:
     return bool(1800 <= years.min() < years.max() <= 2200 and np.ptp(np.sign(np.diff(years))) == 0)
 
 
-def _clock_beside(table: Table, dates: list[int], wall: Ints, free: list[int]) -> list[int]:
+def _clock_beside(table: Table, wall: Ints, free: list[int]) -> list[int]:
     """The column with the time of day. Beside dates that never repeat, it must be named as such."""
-    repeats = len(np.unique(wall)) < len(wall)
+    dates, repeats = table.time_columns, len(np.unique(wall)) < len(wall)
     for column in free:
         named = bool(_HOUR_NAME.fullmatch(table.names[column]))
         likely = named or (repeats and (abs(column - dates[-1]) == 1 or TIME_NAME.search(table.names[column])))
@@ -116,40 +112,29 @@ def _clock_beside(table: Table, dates: list[int], wall: Ints, free: list[int]) -
     return []
 
 
-def times_in(table: Table, columns: list[int], options: ReadOptions, as_text: bool = False) -> Times:
+def _times_in(table: Table, columns: list[int], options: ReadOptions, as_text: bool = False) -> Stamps:
     for column in columns:
         table.require_times(column)
-    where = partial(table.where, column=columns[0])
-    if len(columns) == 1:
-        cells = table.columns[columns[0]]
-        if pa.types.is_timestamp(cells.type):
-            zone = cells.type.tz
-            times = cells.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64()).to_numpy()
-            if (outside := (times < EARLIEST) | (times > LATEST)).any():
-                raise InputError(f"Times must be in the years 1 to 9999, but {where(int(outside.argmax()))} is not.")
-            if zone is None:
-                return Times(columns, Stamps(times, None, where))
-            offsets = offsets_at(times, zone)
-            return Times(columns, Stamps(times + offsets, offsets, where, None if is_fixed(zone) else zone))
-        as_text = as_text or options.insists_on("date_format")
-        if not as_text and (numeric := _from_numbers(table, columns[0], certain=True)):
-            return numeric
-    text = joined(table, columns) if columns[1:] else table.text(columns[0])
-    if _are_split_years(text) and not options.insists_on("date_format"):
-        table.notes.append(f"Read years such as {quote(text[0].as_py())} as the year in which they start.")
-        text = pc.utf8_slice_codeunits(text, 0, 4)
-    stamps, order = read_dates(text, where, options, [table.columns[column] for column in columns])
-    return Times(columns, stamps, order=order)
+    cells, where = table.columns[columns[0]], partial(table.where, column=columns[0])
+    stamps, as_text = None, as_text or options.insists_on("date_format")
+    if len(columns) == 1 and pa.types.is_timestamp(cells.type):
+        stamps = _from_timestamps(cells, where)
+    elif len(columns) == 1 and not as_text:
+        stamps = _from_numbers(table, columns[0], options, certain=True)
+    stamps = stamps or read_dates(table, columns, joined(table, columns), options)
+    table.time_columns = columns
+    return stamps
 
 
-def _are_split_years(text: pa.Array) -> bool:
-    """2000-01, 2001-02 and so on are financial years, and not months that lie 13 apart."""
-
-    def is_split(cell: str) -> bool:
-        years = re.fullmatch(r"(\d{4})[-/](?:\d\d)?(\d\d)", cell)
-        return years is not None and (int(years[1]) + 1) % 100 == int(years[2])
-
-    return is_split(text[0].as_py()) and len(text.unique()) > 1 and all(map(is_split, text.unique().to_pylist()))
+def _from_timestamps(cells: pa.ChunkedArray, where: Where) -> Stamps:
+    zone = cells.type.tz
+    times = cells.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64()).to_numpy()
+    if (outside := (times < EARLIEST) | (times > LATEST)).any():
+        raise InputError(f"Times must be in the years 1 to 9999, but {where(int(outside.argmax()))} is not.")
+    if zone is None:
+        return Stamps(times, None, where)
+    offsets = offsets_at(times, zone)
+    return Stamps(times + offsets, offsets, where, None if is_fixed(zone) else zone)
 
 
 def _numbers(table: Table, column: int) -> Floats | None:
@@ -157,7 +142,7 @@ def _numbers(table: Table, column: int) -> Floats | None:
     return numbers if numbers is not None and len(numbers) and (np.abs(numbers) < 2**62).all() else None
 
 
-def _from_numbers(table: Table, column: int, certain: bool) -> Times | None:
+def _from_numbers(table: Table, column: int, options: ReadOptions, certain: bool) -> Stamps | None:
     """Numbers could be readings, so the column's name has to agree, unless it is `certain` to hold times."""
     if (numbers := _numbers(table, column)) is None:
         return None
@@ -165,55 +150,49 @@ def _from_numbers(table: Table, column: int, certain: bool) -> Times | None:
     only_time = certain or bool(ONLY_TIME.fullmatch(name))
     hinted = only_time or bool(TIME_NAME.search(name))
     unnamed_clock = not name and len(numbers) > 4 and np.ptp(np.diff(numbers)) == 0 < np.ptp(numbers)
-    counts = "step" in name.lower() or "idx" in name.lower()
+    only_dates = only_time and not re.search("step|idx", name, re.I)
     # The unit that puts the times between about 1980 and 2100, if there is one.
     middle, largest = np.median(numbers), np.abs(numbers).max()
     unit = next((u for u, scale in _EPOCH_UNITS.items() if 3e14 < middle * scale < 4e15 and largest * scale < 2e17), "")
 
-    if (wall := _digits(numbers, name, only_time and not counts, hinted)) is not None:
-        times, meaning = Times([column], Stamps(wall, None, where)), "dates"
+    if stamps := _digits(table, column, numbers, only_dates, hinted):
+        meaning = "dates"
     elif (hinted or unnamed_clock) and unit:
         instants = np.round(numbers * _EPOCH_UNITS[unit]).astype(np.int64)
-        times = Times([column], Stamps(instants, np.zeros_like(instants), where))
-        meaning = f"{unit} since 1970, in UTC"
-    elif only_time and not counts and name.lower() not in ("t", "period") and (np.abs(numbers - 45e3) <= 25e3).all():
+        stamps, meaning = Stamps(instants, np.zeros_like(instants), where), f"{unit} since 1970, in UTC"
+    elif only_dates and name.lower() not in ("t", "period") and (np.abs(numbers - 45e3) <= 25e3).all():
         wall = np.round(numbers * (DAY // SECOND)).astype(np.int64) * SECOND + _SPREADSHEET_EPOCH
-        times, meaning = Times([column], Stamps(wall, None, where)), "a spreadsheet's days"
-    elif only_time and (counted := _counted(column, numbers, certain)):
-        times, meaning = counted, "a count of steps, so the rows have no times"
+        stamps, meaning = Stamps(wall, None, where), "a spreadsheet's days"
+    elif only_time and (stamps := _counted(table, numbers, where, options, certain)):
+        meaning = "a count of steps, so the rows have no times"
     elif certain:
         found = f"{where(0)} is {numbers[0]:g}"
         raise InputError(f"Times must be dates, seconds since 1970 or an even count, but {found}. {TIME_ADVICE}")
     else:
         return None
     table.require_times(column)
-    table.notes += [] if table.turned else [f"Read the numbers in {quote(table.name(column))} as {meaning}."]
-    return times
+    table.notes += [] if table.time_columns else [f"Read the numbers in {quote(table.name(column))} as {meaning}."]
+    table.time_columns = [column]
+    return stamps
 
 
-def _digits(numbers: Floats, name: str, only_time: bool, hinted: bool) -> Ints | None:
+def _digits(table: Table, column: int, numbers: Floats, only_dates: bool, hinted: bool) -> Stamps | None:
     """2024, 202401, 20240131, and so on down to the second."""
-    length = len(str(int(numbers.max())))
-    years = numbers // 10 ** (length - 4)
-    least_year = 1000 if name.lower() == "year" else 1800
-    plausible = {4: only_time, 6: only_time, 8: hinted or len(numbers) > 2, 10: hinted, 12: hinted, 14: hinted}
-    if not plausible.get(length) or (numbers % 1).any() or years.min() < least_year or years.max() > 2200:
-        return None
-    text = pa.array(numbers.astype(np.int64)).cast(pa.string())
-    if "week" in name.lower():
-        text = pc.replace_substring_regex(text, r"^(\d{4})(\d\d)$", r"\1w\2")
-    try:
-        return read_dates(pc.replace_substring_regex(text, r"^(\d{8})(\d+)$", r"\1 \2"), str, NO_OPTIONS)[0].wall
-    except InputError:
-        return None
+    name, length = table.names[column].lower(), len(str(int(numbers.max())))
+    years, least_year = numbers // 10 ** (length - 4), 1000 if name == "year" else 1800
+    plausible = {4: only_dates, 6: only_dates, 8: hinted or len(numbers) > 2, 10: hinted, 12: hinted, 14: hinted}
+    if plausible.get(length) and not (numbers % 1).any() and least_year <= years.min() <= years.max() <= 2200:
+        text = pc.replace_substring_regex(pa.array(numbers.astype(np.int64)).cast(pa.string()), r"^(\d{8})\B", r"\1 ")
+        text = pc.replace_substring_regex(text, r"^(\d{4})(\d\d)$", r"\1w\2") if "week" in name else text
+        with suppress(InputError):
+            return read_dates(table, [column], text, NO_OPTIONS)
+    return None
 
 
-def _counted(column: int, numbers: Floats, certain: bool) -> Times | None:
+def _counted(table: Table, numbers: Floats, where: Where, options: ReadOptions, certain: bool) -> Stamps | None:
     """Row numbers from an evenly spaced count, which may have gaps."""
     distinct = np.unique(numbers)
-    gaps = np.diff(distinct)
-    if not len(gaps):
-        return Times([column], steps=np.zeros(len(numbers), np.int64)) if certain else None
+    gaps = np.diff(distinct) if len(distinct) > 1 else np.array([options.step_size or 1.0])
     step = float(np.quantile(gaps, 0.5, method="lower"))
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         if np.ptp(gaps) > 1e-6 * step and (distinct % 1).any():
@@ -223,6 +202,10 @@ def _counted(column: int, numbers: Floats, certain: bool) -> Times | None:
         even = steps.max() < 2**52 and np.abs(steps - steps.round()).max() <= 0.1
     # A count does not leap as 240131 to 240201 does, or go back over the same values as a day of the week does.
     leaps = distinct[0] >= 10_000 and (distinct % 100 < 54).all() and gaps.max() > 40 * step
-    if even and not leaps and (certain or len(distinct) > 0.9 * len(numbers)):
-        return Times([column], steps=steps.round().astype(np.int64), step_count=StepCount(float(distinct[0]), step))
-    return None
+    if not even or leaps or not (certain or len(distinct) > max(0.9 * len(numbers), 1)):
+        return None
+    if options.step_size and abs(step / options.step_size - 1) > 0.1:
+        found = f"{options.step_size:g}, but it rises by {step:g}"
+        raise InputError(f"The step count must rise by the model's `step_size`, {found}.")
+    table.settled["step_size"] = options.step_size or step
+    return Stamps(steps.round().astype(np.int64), None, where, step_count=StepCount(float(distinct[0]), step))

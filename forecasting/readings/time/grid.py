@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from forecasting.errors import InputError
-from forecasting.readings.options import newer_field
 from forecasting.readings.time.zones import DAY, HOUR, MINUTE, SECOND, WEEK, Ints
 from forecasting.readings.wording import quote
 
@@ -47,9 +46,9 @@ class TimeGrid(BaseModel):
     """The first month of 1970 that has a row, with January as 0."""
     day: int = Field(default=1, ge=1, le=MONTH_END)
     """The day of the month; a shorter month uses its last."""
-    days: tuple[int, ...] = newer_field(())
+    days: tuple[int, ...] = ()
     """In place of `day`, when a month has several rows."""
-    slots: tuple[int, ...] = newer_field(())
+    slots: tuple[int, ...] = ()
     """For opening hours: the steps of the week that have a row, counted from Monday 00:00."""
     local: bool = True
     timezone: str | None = None

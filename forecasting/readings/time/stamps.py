@@ -3,14 +3,26 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
 from forecasting.errors import InputError
-from forecasting.readings.time.zones import DAY, HOUR, MICROSECOND, SECOND, Ints, offset_text, to_instants, to_wall
+from forecasting.readings.time.zones import (
+    DAY,
+    HOUR,
+    MICROSECOND,
+    SECOND,
+    Ints,
+    Mask,
+    offset_text,
+    offsets_at,
+    to_instants,
+)
 from forecasting.readings.wording import Where, quote
 
 _EPOCH = datetime(1970, 1, 1)
@@ -18,32 +30,46 @@ MIXED_OFFSETS = "Either all times or none must have a UTC offset, but {} differs
 _DATE_AND_TIME = re.compile(rb"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(?::\d\d)?)?")
 
 
-class Stamps(NamedTuple):
+class StepCount(NamedTuple):
+    """How a table without times numbers its rows."""
+
+    first: float
+    step: float
+
+
+@dataclass(frozen=True)
+class Stamps:
     wall: Ints
     offsets: Ints | None
     where: Where
     zone: str | None = None
-    """The zone that the file itself names, as Parquet can."""
+    ids: Ints | None = None
+    """In a long table, the series of each time."""
+    step_count: StepCount | None = None
+    """If `wall` holds no times, but steps 0, 1, 2 and so on: the numbers that they stand for."""
+
+    @cached_property
+    def instants(self) -> Ints:
+        return self.wall if self.offsets is None else self.wall - self.offsets
+
+    @cached_property
+    def same_series(self) -> Mask | np.bool_:
+        """For each time but the first: whether it belongs to the series of the one before."""
+        return np.True_ if self.ids is None else self.ids[1:] == self.ids[:-1]
+
+    @cached_property
+    def apart(self) -> Mask:
+        """Likewise, whether it is a later time of that series."""
+        return self.same_series & (self.instants[1:] > self.instants[:-1])
 
     def describe(self, index: int) -> str:
         time = format_times(self.wall[[index]])[0].replace("T", " ")
         offset = "" if self.offsets is None else offset_text(int(self.offsets[index]))
-        return f"{time}{offset} ({self.where(index)})"
+        return self.where(index) if self.step_count else f"{time}{offset} ({self.where(index)})"
 
     def take(self, rows: Ints) -> "Stamps":
-        offsets = None if self.offsets is None else self.offsets[rows]
-        return Stamps(self.wall[rows], offsets, lambda index: self.where(int(rows[index])), self.zone)
-
-
-class Moments(NamedTuple):
-    instants: Ints
-    written: Ints | None
-    zone: str | None
-
-    @property
-    def wall(self) -> Ints:
-        """The same times on the caller's clock. Most requests never need them."""
-        return to_wall(self.instants, self.zone) if self.written is None else self.written
+        offsets, ids = (None if each is None else each[rows] for each in (self.offsets, self.ids))
+        return replace(self, wall=self.wall[rows], offsets=offsets, ids=ids, where=lambda row: self.where(rows[row]))
 
 
 def format_times(wall: Ints) -> list[str]:
@@ -91,22 +117,23 @@ def _parse_evenly_spaced(texts: Sequence[str], where: Where) -> Stamps | None:
     return Stamps(wall, None if offset is None else np.full(rows, offset // MICROSECOND), where)
 
 
-def resolve(stamps: Stamps, zone: str | None, hour_ending: bool, ids: Ints | None = None) -> Moments:
-    """Stamps without an offset are in `zone`. Without a zone, the newest stamp's offset serves as one."""
+def resolve(stamps: Stamps, zone: str | None, hour_ending: bool) -> Stamps:
+    """The same times on the clock of `zone`. Without a zone, the newest stamp's offset serves as one."""
+    if zone and stamps.offsets is None:
+        return replace(stamps, offsets=stamps.wall - _localize(stamps, zone, hour_ending), zone=zone)
+    if zone:
+        offsets = offsets_at(stamps.instants, zone)
+        return replace(stamps, wall=stamps.instants + offsets, offsets=offsets, zone=zone)
     if stamps.offsets is None:
-        instants = _localize(stamps, zone, hour_ending, ids) if zone else stamps.wall
-        return Moments(instants, stamps.wall, zone)
-    instants = stamps.wall - stamps.offsets
-    newest = int(stamps.offsets[instants.argmax()])
-    return Moments(instants, None if zone else stamps.wall, zone or (offset_text(newest) if newest else "UTC"))
+        return stamps
+    newest = int(stamps.offsets[stamps.instants.argmax()])
+    return replace(stamps, zone=offset_text(newest) if newest else "UTC")
 
 
-def _localize(stamps: Stamps, zone: str, hour_ending: bool, ids: Ints | None) -> Ints:
+def _localize(stamps: Stamps, zone: str, hour_ending: bool) -> Ints:
     # An interval's end is read on the clock that ran just before it.
     wall = stamps.wall - hour_ending
     first, second = to_instants(wall, zone)
-    if (first == second).all():
-        return first + hour_ending
     for index in np.flatnonzero(first > second)[:1].tolist():
         distances = np.abs(wall - wall[index])
         # A daily or coarser row may well be stamped with a skipped midnight.
@@ -116,29 +143,23 @@ def _localize(stamps: Stamps, zone: str, hour_ending: bool, ids: Ints | None) ->
                 "timezone; `hour_ending` is for times that mark the end of their hour, and only for those."
             )
     repeated = np.flatnonzero(first < second)
-    if np.sign(np.diff(wall)).sum() < 0:
+    if len(repeated) and np.sign(np.diff(wall)).sum() < 0:
         repeated = repeated[::-1]
     nights: dict[tuple[int, int], list[int]] = {}
     for index in repeated.tolist():
         night = int(second[index] - first[index] + wall[index] + DAY // 4) // DAY
-        nights.setdefault((0 if ids is None else int(ids[index]), night), []).append(index)
+        nights.setdefault((0 if stamps.ids is None else int(stamps.ids[index]), night), []).append(index)
     earliest, newest = int(wall.min()), int(wall.max())
     for indices in nights.values():
-        later = np.compress(_second_pass(wall[indices].tolist(), earliest, newest), indices)
+        later = np.compress(_second_pass(wall[indices], earliest, newest), indices)
         first[later] = second[later]
     return first + hour_ending
 
 
-def _second_pass(times: list[int], earliest: int, newest: int) -> list[bool]:
+def _second_pass(times: Ints, earliest: int, newest: int) -> Mask:
     """Which times of a repeated hour, in the order given, came after the clocks went back."""
     # Readings that start in the hour and run straight on out of it started in its second pass.
-    if times[0] == earliest and times[-1] < newest and times == sorted(set(times)):
-        return [True] * len(times)
-    last_index = {time: index for index, time in enumerate(times)}
-    seen: set[int] = set()
-    latest, later = times[0], []
-    for index, time in enumerate(times):
-        later.append(time in seen or (time < latest and last_index[time] == index))
-        seen.add(time)
-        latest = max(latest, time)
-    return later
+    if times[0] == earliest and times[-1] < newest and (np.diff(times) > 0).all():
+        return np.ones(len(times), bool)
+    _, firsts, which, counts = np.unique_all(times)
+    return np.where(counts[which] > 1, firsts[which] < np.arange(len(times)), times < np.maximum.accumulate(times))
