@@ -73,6 +73,19 @@ def test_a_column_that_names_the_series_may_describe_them_too():
     assert readings.static["item"].values.tolist() == [0, 1, 0, 1]
 
 
+def test_a_known_input_may_be_a_part_of_the_time_too():
+    rows = (["a", 2023 + month // 12, month % 12 + 1, month] for month in range(24))
+    readings = read(csv("unique_id,year,month,y", rows), known=("month",))
+    assert (readings.timeline.grid.freq, readings.inputs["month"].values[12, 0]) == ("MS", 1)
+    assert read(b"unique_id,step,y\na,2,7\na,1,6\n", known=("step",)).values.tolist() == [[6], [7]]
+
+
+def test_truths_may_be_spelt_in_several_ways():
+    rows = zip("aaaaa", DAYS, range(5), ["TRUE", 0, "no", "None", 1.0], strict=False)
+    promo = read(csv("unique_id,ds,y,promo", rows), known=("promo",)).inputs["promo"]
+    assert_array_equal(promo.values[:, 0], [1, 0, 0, NAN, 1])
+
+
 def test_known_may_name_a_whole_series():
     assert read(csv(HEADER, ROWS), known=("a",)).inputs == {}
     wide = read(csv("date,a,b", ([day, 1, 2] for day in DAYS)), known=("b",))
@@ -84,6 +97,7 @@ def test_known_may_name_a_whole_series():
     [
         (csv(HEADER, ROWS), {"static": ("kind",)}, "row 3, column 'kind' is 'tv', and row 2 has 'none'"),
         (csv(HEADER, ROWS).replace(b"4.5", b"ERR"), INPUTS, "row 5, column 'price' is 'ERR'"),
+        (csv(HEADER, ROWS).replace(b".5", b".5 EUR"), INPUTS, "'2.5 EUR'. Remove the units.*`categorical`"),
         (csv(HEADER, [*ROWS, [*ROWS[0][:3], 9]]), INPUTS, "another value of 'price'"),
         (csv(HEADER, ROWS), {"known": ("y",)}, "'y' is given as two"),
         (csv(HEADER, ROWS), {"static": ("town",)}, "`static` names 'town'"),

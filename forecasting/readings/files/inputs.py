@@ -1,5 +1,6 @@
 """The further columns of a long table: inputs known in advance, and attributes of each series."""
 
+import re
 from collections import Counter
 from unicodedata import normalize
 
@@ -15,7 +16,10 @@ from forecasting.readings.readings import Input
 from forecasting.readings.time.zones import Ints
 from forecasting.readings.wording import listing, quote
 
-_TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_TRUTHS = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0, "none": np.nan}
+# 2.49 EUR is a price with its unit, and not one of many categories.
+_NO_WORD = re.compile(rf"{NUMBER_LIKE.pattern}|\D*\d+[.,]\d+\D*")
+_IDLE_ZEROS = re.compile(r"( 00:00:00)?\.0+$")
 # Among labels, such as the kinds of a promotion, "none" is one of them.
 _GAPS = MISSING_WORDS - {"none", "nil"}
 
@@ -37,16 +41,18 @@ def input_columns(table: Table, series: tuple[str, ...], values: list[int], opti
 def read_input(table: Table, column: int, options: ReadOptions) -> Input:
     """A value for each row: a number, 1 or 0 for yes or no, or the index of a category."""
     cells, name = table.columns[column], table.name(column)
-    if name in options.categorical or (cells.type == pa.string() and plain_numbers(cells) is None):
+    categorical = name in options.categorical
+    if categorical or pa.types.is_timestamp(cells.type) or (cells.type == pa.string() and plain_numbers(cells) is None):
         encoded = table.text(column).fill_null("").dictionary_encode()
         gaps = _GAPS.union(map(str.lower, options.missing_values))
-        written = [normalize("NFC", cell).removesuffix(".0") for cell in encoded.dictionary.to_pylist()]
+        written = [_IDLE_ZEROS.sub("", normalize("NFC", cell)) for cell in encoded.dictionary.to_pylist()]
         labels = sorted({label for label in written if label.lower() not in gaps})
-        words = {label for label in labels if not NUMBER_LIKE.fullmatch(label) and label.lower() not in MISSING_WORDS}
-        if name not in options.categorical and words and all(label.lower() in _TRUTHS for label in labels):
+        words = [label for label in labels if not _NO_WORD.fullmatch(label) and label.lower() not in MISSING_WORDS]
+        if words and not categorical and all(label.lower() in _TRUTHS for label in labels):
             return Input(np.take([_TRUTHS.get(label.lower(), np.nan) for label in written], encoded.indices))
         # A word among many different numbers is a slip, and is refused by its row when the numbers are read.
-        if name in options.categorical or 3 * len(words) > len(labels):
+        if categorical or 3 * len(words) > len(labels):
+            table.notes += [] if categorical else [f"Read {quote(name)} as categories: {listing(labels)}."]
             table.settled["categorical"] = tuple(sorted({*table.settled.get("categorical", options.categorical), name}))
             codes = pd.Index(labels).get_indexer(pd.Index(written))
             return Input(np.where(codes < 0, np.nan, codes).take(encoded.indices), tuple(labels))

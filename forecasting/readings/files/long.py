@@ -34,7 +34,8 @@ def read_long(table: Table, options: ReadOptions) -> tuple[Records, dict[str, In
         return None
     ids, names = _series_of_rows(table, id_columns, options)
     known, static = input_columns(table, names, value_columns, options)
-    stamps = read_times(table, options, id_columns + value_columns + known + static)
+    table.inputs = known + static
+    stamps = read_times(table, options, id_columns + value_columns + table.inputs)
     if not table.time_columns:
         table.notes.append("There are no times: took each series in the file's order, and their last rows as one step.")
         from_end = np.array(pd.Series(ids).groupby(ids).cumcount(ascending=False), np.int64)
@@ -43,13 +44,13 @@ def read_long(table: Table, options: ReadOptions) -> tuple[Records, dict[str, In
         # Shuffled rows give the series no order of their own.
         ids, names = np.argsort(names).argsort()[ids], tuple(sorted(names))
 
-    rest = table.others(table.time_columns + id_columns + known + static)
+    rest = table.others(table.time_columns + id_columns + table.inputs)
     if not value_columns:
         value_columns = rest = readings_among(table, rest, options, keep_empty=False)[0]
     if len(value_columns) > 1:
         found = listing([table.name(column) for column in value_columns])
         raise InputError(f"A long table needs one column of readings, but has {found}. Give `value_column`.")
-    if unused := [table.name(column) for column in rest if column not in value_columns]:
+    if unused := [table.names[column] for column in rest if column not in value_columns and table.names[column]]:
         table.notes.append(f"Set aside the other columns of the long table: {listing(unused)}.")
     values = read_numbers(table, value_columns, options)
     inputs = {table.name(column): read_input(table, column, options) for column in known}

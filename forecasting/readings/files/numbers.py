@@ -158,8 +158,9 @@ def _is_text(words: pa.Array, values: Floats) -> bool:
 
 
 def _not_a_number(table: Table, row: int, column: int) -> InputError:
-    found = f"{table.where(row, column)} is {quote(table.columns[column][row].as_py())}"
-    advice = "Correct it, name it in `missing_values` if it means missing, or choose other series with `columns`."
-    if re.fullmatch(r"-?[\d.,]+ [^\W\d]+", str(table.columns[column][row].as_py()).strip()):
-        advice = "Remove the units or flags that follow the numbers, or choose other series with `columns`."
-    return InputError(f"Readings must be finite numbers, but {found}. {advice}")
+    cell, advice = table.columns[column][row].as_py(), "Correct it, name it in `missing_values` if it means missing"
+    if re.fullmatch(r"-?[\d.,]+ [^\W\d]+", str(cell).strip()):
+        advice = "Remove the units or flags that follow the numbers"
+    found = f"{table.where(row, column)} is {quote(cell)}"
+    otherwise = "list its column in `categorical`" if column in table.inputs else "choose other series with `columns`"
+    return InputError(f"Readings must be finite numbers, but {found}. {advice}, or {otherwise}.")

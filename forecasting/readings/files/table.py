@@ -45,6 +45,8 @@ class Table:
     settled: dict[str, Any] = field(default_factory=dict)
     """The options that the file has settled, such as its decimal mark, to be stored for later files."""
     time_columns: list[int] = field(default_factory=list)
+    inputs: list[int] = field(default_factory=list)
+    """A long table's known and static columns."""
     long_columns: tuple[list[int], list[int]] | None = None
     """If reshaping has settled them: the columns that name the series, and that of the readings."""
     locate: Callable[[int, str], str] = "row {}, column {}".format

@@ -13,7 +13,7 @@ from forecasting.errors import InputError
 from forecasting.readings.files.dates import CLOCK, DATE_LIKE, MONTH_NAME, TIME_ADVICE, read_dates
 from forecasting.readings.files.numbers import NUMBER_LIKE, plain_numbers
 from forecasting.readings.files.table import ONLY_TIME, TIME_NAME, Table
-from forecasting.readings.files.time_parts import find_parts, joined
+from forecasting.readings.files.time_parts import find_parts, joined, part_of
 from forecasting.readings.options import NO_OPTIONS, ReadOptions
 from forecasting.readings.readings import Floats
 from forecasting.readings.time.stamps import Stamps, StepCount
@@ -41,13 +41,16 @@ def read_times(table: Table, options: ReadOptions, taken: Sequence[int] = ()) ->
     if table.time_columns:
         return _times_in(table, table.time_columns, options)
     free, stamps = table.others(taken), None
+    # A known input, such as the month or a count of steps, may tell the time as well.
+    known = [column for column in table.inputs if table.name(column) in options.known]
+    parts = free + [column for column in known if part_of(table, column) or ONLY_TIME.fullmatch(table.names[column])]
     if options.time_column != "none":
-        columns = table.chosen(options, "time_column") or dated(table, free) or find_parts(table, free)
-        columns = columns or [column for column in free if taken and TIME_NAME.search(table.names[column])][:1]
+        columns = table.chosen(options, "time_column") or dated(table, free) or find_parts(table, parts)
+        columns = columns or [column for column in parts if taken and TIME_NAME.search(table.names[column])][:1]
         stamps = _times_in(table, columns, options) if columns else _by_name(table, free, options)
     if stamps is None:
         return Stamps(np.arange(len(table.lines)), None, partial(table.where, column=0), step_count=StepCount(0, 1))
-    if not stamps.step_count and not (stamps.wall % DAY).any() and (clock := _clock_beside(table, stamps.wall, free)):
+    if not stamps.step_count and not (stamps.wall % DAY).any() and (clock := _clock_beside(table, stamps.wall, parts)):
         stamps = _times_in(table, table.time_columns + clock, options)
     if len(table.time_columns) > 1:
         table.notes.append(f"Took the times from {listing([table.name(each) for each in table.time_columns])}.")

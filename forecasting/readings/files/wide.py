@@ -7,7 +7,7 @@ import numpy as np
 
 from forecasting.errors import InputError
 from forecasting.readings.files.numbers import read_numbers
-from forecasting.readings.files.table import Table, choose
+from forecasting.readings.files.table import Table
 from forecasting.readings.files.times import read_times
 from forecasting.readings.options import ReadOptions
 from forecasting.readings.readings import Floats
@@ -21,7 +21,7 @@ _COUNTER_NAME = re.compile(r"index|id|idx|no\.?|nr\.?|#|row|rownames|row[ _]?(id
 
 def read_wide(table: Table, options: ReadOptions, grid: TimeGrid | None) -> Records:
     for option in filter(options.insists_on, ("static",) if table.long_columns else ("static", "value_column")):
-        raise InputError(f"`{option}` is for long tables, and needs `id_column` to name the series.")
+        raise InputError(f"`{option}` is for long tables, which have a row for each reading and an `id_column`.")
     stamps, rest = read_times(table, options), table.others(table.time_columns)
     if columns := [column for column in table.chosen(options, "columns") if column not in table.time_columns]:
         values, in_file = read_numbers(table, columns, options), Counter(table.names)
@@ -31,7 +31,8 @@ def read_wide(table: Table, options: ReadOptions, grid: TimeGrid | None) -> Reco
     series = tuple(map(table.name, columns))
     if repeated := [name for name in dict.fromkeys(series) if in_file[name] > 1]:
         raise InputError(f"Each series needs its own name, but the header repeats {listing(repeated)}.")
-    choose(options.known, series, options, "known")
+    if options.insists_on("known") and (absent := [name for name in options.known if name not in series]):
+        raise InputError(f"`known` names {listing(absent)}, but the series that were read are {listing(series)}.")
     # A column that was left out of training must not turn up later as an unknown series.
     if table.named and len(columns) < len(rest):
         table.settled["columns"] = options.columns or series
