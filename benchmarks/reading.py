@@ -1,9 +1,8 @@
 """Time and memory of reading a CSV file, beside pandas.read_csv, and the cost of a request's times.
 
-python -m benchmarks.reading [ROWS]
+Regenerates the tables of docs/data.md: `python -m benchmarks.reading`.
 """
 
-import argparse
 import resource
 import sys
 import tempfile
@@ -20,6 +19,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
+from benchmarks.common import publish
 from forecasting.readings import TimeGrid, place_readings, read_readings
 
 
@@ -30,52 +30,64 @@ def write_table(path: Path, rows: int, series: int) -> None:
     csv.write_csv(pa.table({"timestamp": times, **columns}), path)
 
 
-def measure(reader: str, path: Path) -> tuple[float, float]:
+def write_long_table(path: Path, rows: int, series: int) -> None:
+    random, size = np.random.default_rng(0), rows * series
+    columns = {
+        "ds": np.tile(np.datetime64("2020-01-01") + np.arange(rows), series),
+        "unique_id": np.repeat([f"item_{n}" for n in range(series)], rows),
+        "y": random.poisson(5, size),
+        "price": random.uniform(1, 9, size).round(2),
+        "promo": random.choice(["none", "flyer", "tv"], size),
+    }
+    csv.write_csv(pa.table(columns), path)
+
+
+def measure(reader: str, path: Path, known: tuple[str, ...]) -> tuple[float, float]:
     """CPU seconds of one read, and the peak megabytes of the whole process."""
     start = time.process_time()
     if reader == "forecastd":
-        read_readings(path)
+        read_readings(path, known=known)
     else:
-        pd.read_csv(path, index_col=0, parse_dates=True).to_numpy()
+        pd.read_csv(path, index_col=0, parse_dates=True)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return time.process_time() - start, peak / 1e6
 
 
-def compare_files(path: Path, most_rows: int) -> None:
-    print("| rows x series | file | forecastd | pandas.read_csv |\n|---|---|---|---|")
+def compare_files(path: Path) -> None:
+    cases, lines = [(250_000, 14, ()), (1_000_000, 14, ()), (1000, 3000, ()), (200, 20_000, ("price", "promo"))], []
     # A fresh process for each task, so that no peak is inherited from another.
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
-        for rows, series in ((most_rows // 4, 14), (most_rows // 2, 14), (most_rows, 14), (1000, 3000)):
-            fresh.submit(write_table, path, rows, series).result()
-            results = [fresh.submit(measure, reader, path).result() for reader in ("forecastd", "pandas")]
-            cells = " | ".join(f"{seconds:.2f} s, {peak:.0f} MB" for seconds, peak in results)
-            print(f"| {rows:,} x {series:,} | {path.stat().st_size / 1e6:.0f} MB | {cells} |")
+        for rows, series, known in cases:
+            fresh.submit(write_long_table if known else write_table, path, rows, series).result()
+            results = [fresh.submit(measure, reader, path, known).result() for reader in ("forecastd", "pandas")]
+            shape = f"{rows:,} x {series:,}" + (", long, with two inputs" if known else "")
+            costs = [f"{seconds:.2f} s, {peak:,.0f} MB" for seconds, peak in results]
+            lines.append([shape, f"{path.stat().st_size / 1e6:.0f} MB", *costs])
+    publish("data.md", "files", ["rows x series", "file", "forecastd", "`pandas.read_csv`"], lines)
 
 
 def time_requests(path: Path) -> None:
-    def report(name: str, call: Callable[[], object], number: int = 500) -> None:
+    def cost(call: Callable[[], object], number: int = 500) -> str:
         best = min(timeit.repeat(call, timer=time.process_time, number=number, repeat=9)) / number
-        print(f"| {name} | {best * 1e6:,.1f} µs |")
+        return f"{best * 1e6:,.1f} µs"
 
     def answer(stamps: list[str], grid: TimeGrid) -> list[str] | None:
         timeline = place_readings(values, names, timestamps=stamps, grid=grid).timeline
         return timeline.span(192, 216).iso() if timeline else None
 
     values, names = np.zeros((192, 137)), tuple(f"meter_{n}" for n in range(137))
-    print("\n| window of 192 x 137 | CPU time |\n|---|---|")
-    report("no times", lambda: place_readings(values, names))
+    lines = [["no times", cost(lambda: place_readings(values, names))]]
     for name, zone, model_zone in (("no zone", None, None), ("UTC", "UTC", None), ("Berlin", *["Europe/Berlin"] * 2)):
         stamps = [stamp.isoformat() for stamp in pd.date_range("2024-01-01", periods=192, freq="h", tz=zone)]
         timeline = place_readings(values, names, timestamps=stamps, timezone=model_zone).timeline
         assert timeline is not None
-        report(f"192 times in, 24 out, {name}", partial(answer, stamps, timeline.grid))
+        lines.append([f"192 times in, 24 out, {name}", cost(partial(answer, stamps, timeline.grid))])
     write_table(path, 192, 137)
-    report("CSV body", partial(read_readings, path.read_bytes()), number=10)
+    lines.append(["CSV of any shape", cost(partial(read_readings, path.read_bytes()), number=10)])
+    publish("data.md", "windows", ["window of 192 x 137", "CPU time"], lines)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", type=int, nargs="?", default=1_000_000)
     with tempfile.TemporaryDirectory() as folder:
-        compare_files(Path(folder, "readings.csv"), parser.parse_args().rows)
+        compare_files(Path(folder, "readings.csv"))
         time_requests(Path(folder, "body.csv"))
