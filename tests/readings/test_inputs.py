@@ -150,6 +150,11 @@ def test_series_that_count_their_own_steps_end_together_and_go_on_from_their_own
         assert (table["ds"].tolist(), table["cutoff"].tolist()) == ([6, 8, 10, 12], [4, 4, 8, 8])
 
 
+def test_a_models_count_of_steps_is_not_taken_for_years_later():
+    readings = later(read(counted(a=range(1890))), counted(a=range(1890, 1940)))
+    assert (readings.timeline, readings.step_count) == (None, (1890, 1))
+
+
 def test_coming_rows_follow_each_series_own_last_reading():
     rows = [["a", 0, 1, 5], ["a", 1, 2, 6], ["a", 2, "", 7], ["b", 0, 3, 8], ["b", 1, "", 9]]
     readings = read(csv("unique_id,ds,y,price", rows), known=("price",))

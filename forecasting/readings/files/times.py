@@ -153,7 +153,8 @@ def _from_numbers(table: Table, column: int, options: ReadOptions, certain: bool
     only_time = certain or bool(ONLY_TIME.fullmatch(name))
     hinted = only_time or bool(TIME_NAME.search(name))
     unnamed_clock = not name and len(numbers) > 4 and np.ptp(np.diff(numbers)) == 0 < np.ptp(numbers)
-    only_dates = only_time and not re.search("step|idx", name, re.I)
+    # A count that has reached 1900 is no year, if its name or the model says that it is a count.
+    only_dates = only_time and not options.step_size and not re.search("step|idx", name, re.I)
     # The unit that puts the times between about 1980 and 2100, if there is one.
     middle, largest = np.median(numbers), np.abs(numbers).max()
     unit = next((u for u, scale in _EPOCH_UNITS.items() if 3e14 < middle * scale < 4e15 and largest * scale < 2e17), "")

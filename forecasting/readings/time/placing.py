@@ -46,20 +46,23 @@ def place_counted(records: Records, counted: StepCount, options: ReadOptions, ma
     steps, ids = records.stamps.wall, records.stamps.ids
     if ids is not None:
         starts = np.searchsorted(ids, range(len(records.series)))
-        firsts, lasts = steps[starts], np.maximum.reduceat(steps, starts)
-        if not options.align and np.ptp(lasts):
-            # Series that start together and mostly end apart count their own steps. Others share a clock.
-            own_counts = not np.ptp(firsts) and np.mean(lasts == lasts.max()) <= 0.5 and options.absent != "zero"
-            options = options.model_copy(update={"align": "ends" if own_counts else "steps"})
-        if options.align == "ends":
+        align = options.align or _alignment(steps[starts], np.maximum.reduceat(steps, starts), options)
+        options = options.model_copy(update={"align": align})
+        if align == "ends":
             # A series without readings has only coming rows.
-            ends = np.maximum.reduceat(np.where(np.isnan(records.values[:, 0]), firsts[ids] - 1, steps), starts)
+            ends = np.maximum.reduceat(np.where(np.isnan(records.values[:, 0]), steps[starts][ids] - 1, steps), starts)
             shifts = ends.max() - ends
             steps, behind = steps + shifts[ids], dict(zip(records.series, shifts.tolist(), strict=True))
             notes.append("Lined the series up by their last readings; if they share one clock, give `align=steps`.")
     values, inputs, first = fill_rows(records, steps, options, max_cells, notes)
     counted = StepCount(counted.first + first * counted.step, counted.step)
     return Readings(values, records.series, None, tuple(notes), True, options, counted, behind, inputs)
+
+
+def _alignment(firsts: Ints, lasts: Ints, options: ReadOptions) -> str | None:
+    """Series that start together and mostly end apart count their own steps. If they end together, nothing tells."""
+    own_counts = not np.ptp(firsts) and np.mean(lasts == lasts.max()) <= 0.5 and options.absent != "zero"
+    return "ends" if own_counts else "steps" if np.ptp(lasts) else None
 
 
 def _match(stamps: Stamps, model: TimeGrid | None, options: ReadOptions, notes: list[str]) -> GridMatch:
