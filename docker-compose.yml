@@ -3,8 +3,8 @@ name: forecastd
 services:
   redis:
     image: redis:7.4-alpine
-    # Only cache entries have an expiry, so only they can be evicted.
-    command: ["redis-server", "--maxmemory", "384mb", "--maxmemory-policy", "volatile-lru", "--save", "300 1"]
+    # Cache entries expire long before streams do, so they are evicted first.
+    command: ["redis-server", "--maxmemory", "512mb", "--maxmemory-policy", "volatile-ttl", "--save", "300 1"]
     mem_limit: 768m
     volumes: ["redis:/data"]
     restart: unless-stopped

@@ -34,7 +34,16 @@ LIVE_CELLS = Counter("forecastd_live_scored_cells", "Forecast cells scored by la
 LIVE_ERROR = Counter("forecastd_live_absolute_error", "Their absolute error", ["model"])
 LIVE_NAIVE_ERROR = Counter("forecastd_live_naive_absolute_error", "Seasonal naive's on the same cells", ["model"])
 LIVE_COVERED = Counter("forecastd_live_covered_cells", "Those inside the 80% interval", ["model"])
-LIVE_DROPPED = Counter("forecastd_live_dropped", "Stream requests that could not be recorded")
+LIVE_SUMS = LIVE_CELLS, LIVE_ERROR, LIVE_NAIVE_ERROR, LIVE_COVERED
+LIVE_WILD = Counter("forecastd_live_wild_readings", "Readings that were too wild to be scored", ["model"])
+ANOMALIES = Counter("forecastd_anomalies", "Readings that lay far from their forecast", ["model"])
+LIVE_DROPPED = Counter("forecastd_live_dropped", "Streams, or their requests, that could not be kept", ["reason"])
+# An alert on an increase needs a sample from before the first drop.
+for _reason in ("full", "evicted", "lost", "redis", "forecast"):
+    LIVE_DROPPED.labels(_reason)
+STREAMS = Gauge("forecastd_streams", "Streams that are kept", multiprocess_mode="livemax")
+STREAM_BYTES = Gauge("forecastd_stream_bytes", "Their size", multiprocess_mode="livemax")
+STREAM_LIMIT = Gauge("forecastd_stream_limit_bytes", "The room for them", multiprocess_mode="livemax")
 
 
 class _Defaults(Collector):
@@ -49,8 +58,10 @@ class _Defaults(Collector):
             "forecastd_default_data_age_seconds", "Time since the end of its training file", labels=["model"]
         )
         for manifest in self._manifests:
-            end = datetime.fromisoformat(manifest.data.end or manifest.created)
             version.add_metric([manifest.name], manifest.version)
+            if manifest.spec.is_pretrained:
+                continue
+            end = datetime.fromisoformat(manifest.data.end or manifest.created)
             age.add_metric([manifest.name], time.time() - end.replace(tzinfo=end.tzinfo or UTC).timestamp())
         yield from (version, age)
 

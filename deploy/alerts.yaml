@@ -17,5 +17,10 @@ groups:
         expr: forecastd_redis_down > 0
         for: 2m
       - alert: LiveScoresAreDropped
-        expr: increase(forecastd_live_dropped_total[10m]) > 0
+        expr: sum by (reason) (increase(forecastd_live_dropped_total[10m])) > 0
+      - alert: StreamsNearlyFull
+        expr: max(forecastd_stream_bytes / forecastd_stream_limit_bytes) > 0.9
         for: 15m
+      - alert: ReadingsAreAnomalous
+        expr: sum by (model) (increase(forecastd_anomalies_total[15m])) > 0
+        labels: {severity: info}

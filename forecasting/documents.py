@@ -23,6 +23,6 @@ def forecast_document(name: str, version: int, forecast: Forecast, levels: Seque
     return document
 
 
-def as_json(document: dict[str, Any]) -> bytes:
+def as_json(document: Any) -> bytes:
     """Arrays become lists, and NaN becomes null."""
     return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from app.cache.keys import cache_key
 from app.queue.jobs import Job
+from app.wire.answers import Encoded
 
 
 class Cache(Protocol):
@@ -17,10 +18,10 @@ class Cache(Protocol):
 class CachedAnswers:
     def __init__(self, cache: Cache | None) -> None:
         self._cache = cache
-        self._in_flight: dict[bytes, asyncio.Future[bytes | None]] = {}
+        self._in_flight: dict[bytes, asyncio.Future[Encoded | None]] = {}
 
-    async def get(self, job: Job, compute: Callable[[], Awaitable[bytes]]) -> tuple[bytes, bool]:
-        """The answer, and whether it was a hit."""
+    async def get(self, job: Job, compute: Callable[[], Awaitable[Encoded]]) -> tuple[Encoded, bool]:
+        """The answer, and whether it was a hit. One that depends on a stream is neither kept nor shared."""
         if self._cache is None:
             return await compute(), False
         key = cache_key(job)
@@ -29,13 +30,16 @@ class CachedAnswers:
             if shared := await asyncio.shield(self._in_flight[key]):
                 return shared, True
         flight = self._in_flight[key] = asyncio.Future()
-        content = None
+        shared = None
         try:
-            if content := await self._cache.get(key):
-                return content, True
-            content = await compute()
-            self._cache.put(key, content)
-            return content, False
+            if entry := await self._cache.get(key):
+                details, _, content = entry.partition(b"\n")
+                return (shared := Encoded(content, details)), True
+            answer = await compute()
+            if not job.feedback:
+                self._cache.put(key, b"%s\n%s" % (answer.details, answer.content))
+                shared = answer
+            return answer, False
         finally:
             del self._in_flight[key]
-            flight.set_result(content)
+            flight.set_result(shared)

@@ -13,5 +13,6 @@ RELEASE = version("forecastd")
 def cache_key(job: Job) -> bytes:
     """Made from the raw bytes, so that a hit costs no parsing."""
     manifest = job.model.manifest
-    context = (RELEASE, manifest.digest, manifest.name, manifest.version, job.format.name, job.explain, job.parameters)
+    asked = job.format.name, job.answer_type, job.explain, job.parameters
+    context = RELEASE, manifest.digest, manifest.name, manifest.version, asked
     return blake3(ascii(context).encode() + b"\n").update(job.body).digest()

@@ -44,6 +44,10 @@ class RedisCache:
         self._room = 0.0
         self._room_expires = 0.0
 
+    def is_up(self) -> bool:
+        """True until a round trip has failed."""
+        return self._reported is not False
+
     async def get(self, key: bytes) -> bytes | None:
         if not self._answering:
             return None

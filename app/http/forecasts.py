@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 from app.queue.jobs import Job
 from app.queue.room import Place
 from app.service import Service
-from app.wire.formats import JSON, format_of
+from app.wire.formats import JSON, answer_type, format_of
 from forecasting.errors import InputError
 
 FORECAST_PATH, EXPLAIN_PATH = "/forecast/{name}", "/explain/{name}"
@@ -47,9 +47,24 @@ class _Endpoint:
             in_queue.take(1)
             model = await service.registry.find(name, parameters.pop("version", None))
             scope["served"] = model.manifest.name, model.manifest.version
-            content, hit = await service.answer(Job(model, body, wire_format, parameters, self._explain), receive)
-        media_type = JSON if self._explain else wire_format.answer_type
-        return content, [(b"content-type", media_type.encode()), (b"x-cache", b"hit" if hit else b"miss")]
+            media_type = JSON if self._explain else answer_type(headers.get(b"accept", b"").decode("latin-1"))
+            job = Job(model, body, wire_format, parameters, self._explain, media_type)
+            (content, details), hit = await service.answer(job, receive)
+        return content, _headers(job, details, hit)
+
+
+def _headers(job: Job, details: bytes, hit: bool) -> list[tuple[bytes, bytes]]:
+    charset = b"; charset=utf-8" if job.answer_type.startswith("text/") else b""
+    headers = [
+        (b"content-type", job.answer_type.encode() + charset),
+        (b"x-cache", b"hit" if hit else b"miss"),
+        (b"x-model-version", b"%d" % job.model.manifest.version),
+    ]
+    if details:
+        headers.append((b"x-details", details))
+    if job.feedback and not job.is_list and (revision := job.feedback[0].revision):
+        headers.append((b"x-stream-revision", revision.encode()))
+    return headers
 
 
 def _parameters(query: bytes) -> dict[str, str]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from app.streams.stream import RowsGoneError
 from forecasting import errors
 
 MEDIA_TYPE = "application/problem+json"
@@ -16,6 +17,7 @@ STATUS = {
     errors.InputError: 422,
     errors.NotFoundError: 404,
     errors.DamagedVersionError: 409,
+    RowsGoneError: 409,
     errors.ForecastdError: 503,
 }
 

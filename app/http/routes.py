@@ -1,5 +1,6 @@
 """The GET routes: models, their live scores, health and metrics."""
 
+import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Response
@@ -18,7 +19,7 @@ from app.http.schemas import (
 from app.models.registry import Listing
 from app.service import Service
 from app.streams.report import AccuracyReport, version_accuracy
-from app.streams.scorekeeper import DAYS
+from app.streams.storage import DAYS
 from forecasting.errors import NotFoundError
 from forecasting.readings import write_csv
 from forecasting.simulated import simulated_readings
@@ -53,13 +54,16 @@ def add_model_routes(router: APIRouter, service: Service) -> None:
         listing = registry.listing(name)
         numbers = {summary.digest: number for number, summary in listing.checked.items() if summary.digest}
         serving = {model.manifest.digest: model.manifest for model in listing.serving.values()}
-        totals = await service.scorekeeper.totals([*numbers, *serving])
+        totals = await service.streams.scoreboard.read(list({*numbers, *serving}))
         manifests = serving | {
             digest: await registry.manifest(name, numbers[digest]) for digest in totals.keys() - serving.keys()
         }
-        versions = [version_accuracy(manifest, totals.get(digest, [])) for digest, manifest in manifests.items()]
+        versions = [
+            await asyncio.to_thread(version_accuracy, manifest, totals.get(digest, []))
+            for digest, manifest in manifests.items()
+        ]
         versions.sort(key=lambda entry: entry.version)
-        return AccuracyReport(model=name, days=DAYS, since=service.scorekeeper.since(), versions=versions)
+        return AccuracyReport(model=name, days=DAYS, since=service.streams.since(), versions=versions)
 
     @router.get(
         "/models/{name}/sample", responses={200: {"content": {"text/csv": {}}}} | refusals, response_class=Response
@@ -92,10 +96,11 @@ def add_health_routes(router: APIRouter, service: Service) -> None:
         return Health(status="ok")
 
     @router.get("/metrics", responses={200: {"content": {"text/plain": {}}}} | problems(401), response_class=Response)
-    def prometheus_metrics() -> Response:
+    async def prometheus_metrics() -> Response:
         """Prometheus metrics, summed over workers."""
         served = (listing.serving.get(DEFAULT) for listing in registry.listings.values())
-        text = metrics.exposition([model.manifest for model in served if model])
+        service.streams.scoreboard.update_metrics()
+        text = await asyncio.to_thread(metrics.exposition, [model.manifest for model in served if model])
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

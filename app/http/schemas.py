@@ -13,6 +13,14 @@ class History(BaseModel):
     readings: Table
 
 
+class Anomaly(BaseModel):
+    series: str
+    timestamp: str
+    reading: float
+    low: float = Field(description="the lowest reading that would have been in order")
+    high: float
+
+
 class ForecastResponse(BaseModel):
     model_config = ConfigDict(
         json_schema_extra={
@@ -38,12 +46,13 @@ class ForecastResponse(BaseModel):
     quantiles: dict[str, Table] | None = None
     filled: dict[str, int] | None = Field(None, description="how many missing readings were filled, by series")
     notes: list[str] | None = Field(None, description="repairs made while reading the request")
+    anomalies: list[Anomaly] | None = Field(None, description="for a stream, new readings far from their forecast")
     history: History | None = None
 
 
 class Lean(BaseModel):
     series: str
-    weight: float = Field(description="share of the weight that went to other series")
+    weight: float = Field(description="how much the forecast used it; a series' weights sum to at most 1")
 
 
 class ExplainResponse(BaseModel):
@@ -107,10 +116,14 @@ class ModelDetail(BaseModel):
     created: str
     demo: bool = Field(description="trained on simulated readings")
     architecture: str
-    window: int = Field(description="rows that a request must hold")
+    window: int = Field(description="rows that a forecast reads")
     horizon: int = Field(description="most steps that can be forecast")
     series: list[str] = Field(description="the columns of a window, in training order")
     targets: list[str] = Field(description="the series that are forecast")
+    any_series: bool = Field(False, description="whether it takes some of its series, new ones, and short windows")
+    earlier_widths: list[int] = Field([], description="how many of the series, from the first, earlier versions had")
+    inputs: dict[str, Any] = Field({}, description="what a request's `inputs` must hold, with the categories of text")
+    static: dict[str, Any] = Field({}, description="what `static` may hold, and its values in training")
     known: list[str] = Field(description="the series whose coming values go in `future`")
     calendar: bool
     holidays: dict[str, Any] | None
@@ -126,6 +139,8 @@ class ModelDetail(BaseModel):
     fit: dict[str, Any]
     blend: dict[str, list[float]] | None = Field(description="by step, the share of the network and of each baseline")
     backtest: dict[str, BacktestScores]
+    source: dict[str, Any] | None = Field(None, description="where a pretrained model came from")
+    blended_with: dict[str, Any] | None = Field(None, description="the stored model that this one is blended with")
     files: dict[str, str] = Field(description="SHA-256 of each file")
     digest: str
     runtime: str

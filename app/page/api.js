@@ -1,6 +1,7 @@
 // Calls to the server. A refusal becomes an Error whose message is the server's own words.
 
 import { askForKey, currentKey } from "./key.js";
+import { mediaType } from "./media.js";
 
 // Relative to the page, so that a proxy may serve it under any path.
 export function address(path, parameters = {}) {
@@ -14,7 +15,8 @@ export const getJson = async (url, signal) => (await send(url, { signal })).json
 export const getFile = async (url, signal) => (await send(url, { signal })).blob();
 
 export async function postFile(url, body, signal) {
-  return (await send(url, { method: "POST", headers: { "Content-Type": "text/csv" }, body, signal })).json();
+  const headers = { "Content-Type": mediaType(body.name) };
+  return (await send(url, { method: "POST", headers, body, signal })).json();
 }
 
 async function send(url, options) {

@@ -9,7 +9,6 @@ from itertools import accumulate, islice
 
 from starlette.requests import ClientDisconnect
 
-from app import metrics
 from app.models.served import ServedModel
 from app.queue.jobs import Job, Outcome, Progress, compute
 
@@ -57,7 +56,6 @@ class Batcher:
 
     async def _compute(self, batch: Lane) -> None:
         """Work that proves longer than estimated, as with many quantiles, is finished on a thread."""
-        metrics.BATCH_SIZE.observe(len(batch))
         progress = compute(list(batch))
         on_loop = _seconds(next(iter(batch))) < LOOP_SECONDS
         finished = False
@@ -109,4 +107,6 @@ def _seconds(job: Job) -> float:
     """An estimate of the time for which a job would hold the event loop."""
     if job.explain or job.has_turn or job.model.forecaster.model.device != "cpu":
         return math.inf
-    return job.model.seconds + (0 if job.decoded else len(job.body) * SECONDS_PER_BYTE)
+    if job.requests is not None:
+        return job.model.seconds * len(job.requests)
+    return job.model.seconds + len(job.body) * SECONDS_PER_BYTE

@@ -16,7 +16,7 @@ from typing import Any
 from app.config import MIB
 from app.queue.jobs import Job
 from app.queue.memory import resident_bytes
-from app.wire.request import DecodedRequest
+from app.wire.request import Decoded
 from forecasting.errors import TooLargeError
 
 WATCH_SECONDS = 0.005
@@ -36,7 +36,7 @@ class DecoderProcess:
         self._child: subprocess.Popen[bytes] | None = None
         self._idle: asyncio.TimerHandle | None = None
 
-    async def decode(self, job: Job) -> DecodedRequest | Exception:
+    async def decode(self, job: Job) -> Decoded | Exception:
         if self._idle:
             self._idle.cancel()
         if self._child is None or self._child.poll() is not None:
@@ -89,7 +89,7 @@ def _start() -> subprocess.Popen[bytes]:
     )
 
 
-def _exchange(child: subprocess.Popen[bytes], task: tuple[Any, ...]) -> DecodedRequest | Exception:
+def _exchange(child: subprocess.Popen[bytes], task: tuple[Any, ...]) -> Decoded | Exception:
     assert child.stdin and child.stdout
     try:
         pickle.dump(task, child.stdin, pickle.HIGHEST_PROTOCOL)

@@ -1,7 +1,7 @@
 """Choose a job's way to its model's batch, so that a costly one neither fills the memory nor holds up the others.
 
-Ordinary JSON goes straight there. Any other body is first decoded in a child process: one for small bodies, and
-one for large. Large bodies and large answers are handled one at a time.
+Ordinary JSON, plain CSV and .npy go straight there. Any other body is first decoded in a child process: one for
+small bodies, and one for large. Large bodies and large answers are handled one at a time.
 """
 
 import asyncio
@@ -15,12 +15,12 @@ from starlette.types import Receive
 from app.config import MIB, Config
 from app.queue.batching import Batcher
 from app.queue.decoder_process import WATCH_SECONDS, DecoderProcess, TooCostlyError
-from app.queue.jobs import Answer, Job, LargeAnswer, NeedsDecoder, Outcome
+from app.queue.jobs import Answer, Job, LargeAnswer, NeedsDecoder, NeedsStreams, Outcome
 from app.queue.memory import release_freed_memory, resident_bytes
 from app.queue.room import Room
 from app.queue.turns import Turns
 
-SMALL_BODY = 2 * MIB
+TINY_BODY, SMALL_BODY = MIB // 8, 2 * MIB
 # The server itself decodes larger JSON too, if it is no longer than its model's window needs.
 BYTES_PER_READING = 20
 # A small body that needs more than this is tried again as a large one.
@@ -52,8 +52,11 @@ class Scheduler:
         self._small_decoder.stop()
         self._large_decoder.stop()
 
-    async def submit(self, job: Job, receive: Receive) -> Answer:
-        """The job's answer. If its caller leaves before it has begun, it is dropped."""
+    async def submit(self, job: Job, receive: Receive) -> Answer | NeedsStreams:
+        """The job's answer, or word that it must visit its streams and come back.
+
+        If its caller leaves before it has begun, it is dropped.
+        """
         watchers: list[asyncio.Task[None]] = []
 
         async def watch() -> None:
@@ -81,8 +84,10 @@ class Scheduler:
                 watcher.cancel()
 
     async def _decode_in_child(self, job: Job) -> Exception | None:
-        if len(job.body) <= SMALL_BODY:
-            async with self._small_turns.take(job.model.manifest.name):
+        name = job.model.manifest.name
+        # A body that may be slow keeps out of the way of tiny ones, unless another model has the large decoder.
+        if len(job.body) <= (TINY_BODY if self._large_turns.holder in (None, name) else SMALL_BODY):
+            async with self._small_turns.take(name):
                 if not self._crowded:
                     error = await _decode(job, self._small_decoder)
                     if not isinstance(error, TooCostlyError):
@@ -121,11 +126,13 @@ async def _decode(job: Job, decoder: DecoderProcess) -> Exception | None:
     decoded = ClientDisconnect() if job.abandoned else await decoder.decode(job)
     if isinstance(decoded, Exception):
         return decoded
-    job.decoded = decoded
+    job.requests, job.is_list = list(decoded.requests), decoded.is_list
     return None
 
 
 def _needs_decoder(job: Job) -> bool:
+    if job.requests is not None or job.format.decode_quickly is job.format.decode:
+        return False
     spec = job.model.manifest.spec
     largest = max(SMALL_BODY, BYTES_PER_READING * spec.window * len(spec.series))
     return job.format.decode_quickly is None or len(job.body) > largest

@@ -1,1 +1,1 @@
-"""Score each stream's forecasts against the readings that its later windows bring."""
+"""Live feeds: their rows, their forecasts, and what each new reading says about those."""

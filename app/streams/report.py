@@ -1,12 +1,11 @@
-"""Totals of scored cells, and the document of `GET /models/{name}/accuracy`."""
+"""The document of `GET /models/{name}/accuracy`."""
 
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 from pydantic import BaseModel, Field
 
-from app.streams.stream import Integers
+from app.streams.totals import Totals
 from forecasting.arrays import Units
 from model_store.manifest import Manifest
 
@@ -36,8 +35,21 @@ class Promised(BaseModel):
     mae_by_step: list[float | None]
 
 
+class RecentAnomaly(BaseModel):
+    stream: str
+    series: str
+    timestamp: str
+    reading: float
+    low: float
+    high: float
+    received: str
+
+
 class VersionAccuracy(Accuracy):
     version: int
+    wild: int = Field(description="readings that were not scored, because they were codes or far from all others")
+    anomalies: int
+    recent_anomalies: list[RecentAnomaly] = Field(description="the last 50, newest first")
     by_step: list[StepAccuracy]
     by_series: list[SeriesAccuracy]
     backtest: Promised
@@ -46,52 +58,46 @@ class VersionAccuracy(Accuracy):
 class AccuracyReport(BaseModel):
     model: str
     days: int = Field(description="how far back the scores reach, by time of arrival")
-    since: str | None = Field(description="without Redis, when this worker started, if that cuts `days` short")
+    since: str | None = Field(description="without Redis, when the server started, if that cuts `days` short")
     versions: list[VersionAccuracy]
 
 
-def add_to_totals(content: bytes | None, steps: Integers, sums: Units) -> bytes:
-    """`sums` is `[rows, series, 5]`, and `steps` the step of each row."""
-    totals = safetensors.numpy.load(content) if content else {"steps": np.zeros((0, 5)), "series": np.zeros((1, 5))}
-    by_step = _padded(totals["steps"], int(steps.max()) + 1)
-    np.add.at(by_step, steps, sums.sum(1))
-    return safetensors.numpy.save({"steps": by_step, "series": totals["series"] + sums.sum(0)})
-
-
 def version_accuracy(manifest: Manifest, contents: list[bytes]) -> VersionAccuracy:
-    by_step, by_series = np.zeros((manifest.spec.horizon, 5)), np.zeros((len(manifest.spec.targets), 5))
-    for totals in map(safetensors.numpy.load, contents):
-        by_step += _padded(totals["steps"], manifest.spec.horizon)
-        by_series += totals["series"]
-    model, naive = manifest.backtest["model"], manifest.backtest["seasonal_naive"]
+    totals = Totals(manifest.spec.targets)
+    for content in contents:
+        totals.merge(content)
+    model, naive = manifest.backtest.get("model"), manifest.backtest.get("seasonal_naive")
+    promised = Promised(mae=None, skill=None, coverage=None, mae_by_step=[])
+    if model and naive:
+        skill = _skill(model.overall("mae"), naive.overall("mae"))
+        promised = Promised(
+            mae=model.overall("mae"), skill=skill, coverage=model.overall("coverage"), mae_by_step=model.mae
+        )
+    by_step = np.pad(totals.by_step, ((0, 0), (0, max(len(promised.mae_by_step) - totals.by_step.shape[1], 0)))).T
     return VersionAccuracy(
         version=manifest.version,
         **_figures(by_step.sum(0)),
+        wild=totals.wild,
+        anomalies=totals.anomalies,
+        recent_anomalies=[RecentAnomaly(**anomaly) for anomaly in reversed(totals.recent)],
         by_step=[StepAccuracy(step=step, **_figures(sums)) for step, sums in enumerate(by_step, 1)],
         by_series=[
-            SeriesAccuracy(series=name, **_figures(sums))
-            for name, sums in zip(manifest.spec.targets, by_series, strict=True)
+            SeriesAccuracy(series=name, **_figures(totals.by_series[:, column]))
+            for name, column in totals.places.items()
         ],
-        backtest=Promised(
-            mae=model.overall("mae"),
-            skill=_skill(model.overall("mae"), naive.overall("mae")),
-            coverage=model.overall("coverage"),
-            mae_by_step=model.mae,
-        ),
+        backtest=promised,
     )
 
 
 def _figures(sums: Units) -> dict[str, Any]:
-    cells, error, absolute, naive, covered = sums.tolist()
+    cells, error, *rest = sums.tolist()
+    # A correction can outlast the hour of the reading that it takes back.
+    cells, absolute, naive, covered = (max(total, 0) for total in (round(cells), *rest))
     means = {"mae": absolute, "bias": error, "coverage": covered}
-    return {"scored": int(cells), "skill": _skill(absolute, naive)} | {
+    return {"scored": cells, "skill": _skill(absolute, naive) if cells else None} | {
         name: total / cells if cells else None for name, total in means.items()
     }
 
 
 def _skill(error: float | None, naive_error: float | None) -> float | None:
     return 1 - error / naive_error if naive_error and error is not None else None
-
-
-def _padded(rows: Units, length: int) -> Units:
-    return np.pad(rows, ((0, max(length - len(rows), 0)), (0, 0)))

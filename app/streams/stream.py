@@ -1,87 +1,132 @@
-"""One stream's forecasts that still await their truth."""
+"""One live feed: it takes a request's rows, compares them with its earlier forecasts, and remembers the new one."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+import os
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-import numpy as np
-import safetensors.numpy
-from numpy.typing import NDArray
+from app.streams.anomalies import anomaly_document
+from app.streams.arrival import Arrival, addition, same_rows, whole_window, with_models_names
+from app.streams.feedback import Feedback
+from app.streams.history import History
+from app.streams.review import Findings, Review
+from app.streams.rows import columns_of
+from app.wire.arrays import as_whole_window
+from app.wire.request import Addition, DecodedRequest, Request, make_request
+from forecasting.errors import ForecastdError, InputError
+from forecasting.forecaster import Forecast
+from forecasting.readings import Timeline
+from forecasting.readings.wording import count
+from forecasting.spec import Spec
 
-from forecasting.arrays import Units
-
-Integers = NDArray[np.int64]
-MAX_STREAM_BYTES = 16 << 20
-# Forecasts remembered by their window's end, to know a retry. Anything older than these is one too.
-REMEMBERED = 2048
-
-
-class Observation(NamedTuple):
-    """What one request adds. Times are instants; series are the model's targets."""
-
-    model: int
-    """Stands for the version's digest."""
-    reading_times: Integers
-    readings: Units
-    forecast_times: Integers
-    forecasts: Units
-    """`[steps, 4, series]`: the point, seasonal naive's, and the ends of the 80% interval."""
+# For the objects around the arrays.
+OVERHEAD_BYTES, BYTES_PER_SERIES = 2000, 150
+RESEND = "send a whole window, without `append`"
 
 
-class Scored(NamedTuple):
-    models: Integers
-    steps: Integers
-    sums: Units
-    """`[rows, series, 5]`: 1, error, absolute error, seasonal naive's, and inside the interval; else zeros."""
+class RowsGoneError(ForecastdError):
+    """An append that the stream cannot complete."""
 
 
-@dataclass
+class Taken(NamedTuple):
+    request: DecodedRequest
+    feedback: Feedback
+    findings: Findings
+
+
+@dataclass(slots=True)
 class Stream:
-    made: Integers
-    """`[forecasts, 2]`: the window's end and the model, in order."""
-    labels: Integers
-    """`[rows, 3]`: the time being forecast, the model and the step."""
-    pending: Units
-    """`[rows, 4, series]`, NaN once scored."""
+    history: History | None = None
+    review: Review = field(default_factory=Review)
+    revision: str = ""
 
-    @classmethod
-    def load(cls, content: bytes | None, series: int) -> Self:
-        if content is None:
-            return cls(np.empty((0, 2), np.int64), np.empty((0, 3), np.int64), np.empty((0, 4, series)))
-        return cls(**safetensors.numpy.load(content))
+    @property
+    def size(self) -> int:
+        assert self.history is not None
+        return OVERHEAD_BYTES + BYTES_PER_SERIES * len(self.history.series) + self.history.size + self.review.size
 
-    def dump(self) -> bytes:
-        return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in vars(self).items()})
+    def take(self, spec: Spec, request: Request) -> Taken:
+        """If the request is refused, nothing has changed."""
+        if isinstance(request, DecodedRequest):
+            return self._take(spec, request, *self._window(request))
+        try:
+            return self._take(spec, request, *self._addition(spec, request))
+        except RowsGoneError:
+            if len(request.readings.values) < spec.window or request.options.revision is not None:
+                raise
+        return self.take(spec, as_whole_window(spec, request))
 
-    def score(self, seen: Observation) -> Scored:
-        """Score each cell whose reading is here. One that is missing may still come in a later window."""
-        times, models, steps = self.labels.T
-        rows = np.searchsorted(seen.reading_times, times).clip(max=len(seen.readings) - 1)
-        due = np.flatnonzero(seen.reading_times[rows] == times)
-        truth = seen.readings[rows[due]]
-        point, naive, low, high = self.pending[due].transpose(1, 0, 2)
-        error = point - truth
-        scored = ~np.isnan(error)
-        parts = [scored, error, np.abs(error), np.abs(naive - truth), (low <= truth) & (truth <= high)]
-        sums = np.where(scored[..., None], np.stack(parts, axis=-1), 0)
+    def remember(self, digest: str, request: DecodedRequest, forecast: Forecast) -> Findings:
+        """The stream may have moved on, or been started afresh, since the request's rows were taken."""
+        history, timeline = self.history, request.query.timeline
+        assert timeline is not None
+        if history is None or not same_rows(history.grid, timeline.grid):
+            return Findings()
+        return self.review.remember(digest, request.query, forecast, history)
 
-        pending = self.pending.copy()
-        pending[due, 0] = np.where(scored, np.nan, point)
-        waiting = (times >= seen.reading_times[0]) & ~np.isnan(pending[:, 0]).all(1)
-        self.labels, self.pending = self.labels[waiting], pending[waiting]
-        return Scored(models[due], steps[due], sums)
+    def _take(self, spec: Spec, request: Request, arrival: Arrival, earlier: History | None) -> Taken:
+        arrival = with_models_names(spec, arrival)
+        appends, names = isinstance(request, Addition), arrival.readings.series
+        if appends and len(set(names)) < len(names):
+            raise InputError("each series may appear once; found a name that is repeated")
+        history, change = (earlier or History.empty(arrival)).with_series(names).taking(arrival, spec, appends)
+        if isinstance(request, Addition):
+            request = _completed(spec, request, history, arrival)
 
-    def remember(self, seen: Observation) -> None:
-        end = seen.reading_times[-1]
-        too_old = len(self.made) == REMEMBERED and end <= self.made[0, 0]
-        if too_old or (self.made == (end, seen.model)).all(1).any():
-            return
-        self.made = np.insert(self.made, np.searchsorted(self.made[:, 0], end), (end, seen.model), 0)[-REMEMBERED:]
-        steps = len(seen.forecasts)
-        labels = np.column_stack([seen.forecast_times, np.full(steps, seen.model), np.arange(steps)])
-        if self.pending.nbytes + seen.forecasts.nbytes > MAX_STREAM_BYTES:
-            # Give up on readings that are late before passing over a new forecast.
-            ahead = self.labels[:, 0] > end
-            self.labels, self.pending = self.labels[ahead], self.pending[ahead]
-        if self.pending.nbytes + seen.forecasts.nbytes <= MAX_STREAM_BYTES:
-            self.labels = np.concatenate([self.labels, labels])
-            self.pending = np.concatenate([self.pending, seen.forecasts])
+        if earlier is None:
+            self.review = Review()
+        elif earlier.series is not history.series:
+            self.review.rearrange(earlier.series, history.series)
+        findings = self.review.take(change, history, spec.window)
+        if findings.changed or earlier is None or earlier.last != history.last or arrival.readings.inputs:
+            self.revision = os.urandom(8).hex()
+        self.history = history
+        return Taken(request, self._feedback(history, arrival, request, appends), findings)
+
+    def _window(self, request: DecodedRequest) -> tuple[Arrival, History | None]:
+        """A window on another grid, or from before all the rows that are kept, starts the stream afresh."""
+        arrival, history = whole_window(request.readings), self.history
+        goes_on = history is not None and same_rows(history.grid, arrival.grid) and arrival.last >= history.oldest
+        return arrival, history if goes_on else None
+
+    def _addition(self, spec: Spec, request: Addition) -> tuple[Arrival, History]:
+        if (history := self.history) is None:
+            raise RowsGoneError(f"the server holds no rows of this stream; {RESEND}")
+        if request.options.revision not in (None, self.revision):
+            raise RowsGoneError(f"the stream has changed since that `revision`; {RESEND}")
+        arrival = addition(spec, request, history.grid)
+        if not same_rows(arrival.grid, history.grid) or (spec.grid and spec.grid.step != history.grid.step):
+            raise RowsGoneError(f"the stream's rows are on another grid, of {history.grid.freq!r}; {RESEND}")
+        newer = arrival.first if arrival.positions is None else arrival.last - len(arrival.positions) + 1
+        if arrival.last < history.oldest or newer - history.last >= max(spec.window, 2):
+            found, newest = _time(arrival, arrival.last), _time(arrival, history.last)
+            raise RowsGoneError(f"the stream's rows end at {newest}, which is too far from {found}; {RESEND}")
+        return arrival, history
+
+    def _feedback(self, history: History, arrival: Arrival, request: DecodedRequest, appends: bool) -> Feedback:
+        factors = None if self.review.errors is None else self.review.errors.factors
+        notes: tuple[str, ...] = ()
+        if factors is not None and request.query.targets != history.series:
+            factors = factors[columns_of(request.query.targets, history.series)]
+        if appends and arrival.last < history.last:
+            notes = (f"The stream's newest row is at {_time(arrival, history.last)}, and the forecast follows that.",)
+        anomalies = [
+            anomaly_document(anomaly, arrival.grid, arrival.zone)
+            for anomaly in self.review.anomalies.latest
+            if arrival.first <= anomaly.position <= arrival.last
+        ]
+        return Feedback(anomalies, notes, factors, self.revision if arrival.last == history.last else None)
+
+
+def _completed(spec: Spec, request: Addition, history: History, arrival: Arrival) -> DecodedRequest:
+    held = history.last + 1 - max(history.first, history.oldest)
+    too_few = f"this version reads {count(spec.window, 'row')}, and the stream holds {held:,}; {RESEND}"
+    if held < spec.window and (history.first < history.oldest or not spec.any_series):
+        raise RowsGoneError(too_few)
+    readings = history.window(spec, arrival.zone)
+    if arrival.readings.notes:
+        readings = replace(readings, notes=arrival.readings.notes)
+    return make_request(spec, readings, request.future, request.options)
+
+
+def _time(arrival: Arrival, position: int) -> str:
+    return Timeline(arrival.grid, position, 1, arrival.zone).iso()[0]

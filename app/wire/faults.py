@@ -11,7 +11,7 @@ MOST_FIELDS = 100
 Fields = TypeVar("Fields", bound=BaseModel)
 
 
-def validated(schema: type[Fields], fields: Any) -> Fields:
+def checked_fields(schema: type[Fields], fields: Any) -> Fields:
     if isinstance(fields, dict) and len(fields) > MOST_FIELDS:
         # Some of these are unknown, and pydantic would build an error for each of the rest too.
         fields = dict(islice(fields.items(), MOST_FIELDS))
@@ -27,6 +27,8 @@ def _fault_text(fault: Any, fields: list[str]) -> str:
     path = list(fault["loc"])
     if path[:1] == ["window"]:
         del path[1:2]
+    elif path[:1] in (["inputs"], ["static"]):
+        del path[2:3]
     where = "".join(f"[{str(step)[:60]!r}]" if isinstance(step, str) else f"[{step}]" for step in path[1:])
     where = f"{str(path[0])[:60]}{where}" if path else "the body"
     if fault["type"] == "extra_forbidden":

@@ -1,10 +1,11 @@
 """The fields that a forecast request may have. Requests are checked against these, and /docs shows them."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, GetPydanticSchema, Tag
+from pydantic_core import core_schema
 
-from app.wire.limits import MAX_QUANTILES, MAX_ROWS, MAX_SERIES
+from app.wire.limits import MAX_INPUTS, MAX_QUANTILES, MAX_ROWS, MAX_SERIES, MAX_WINDOWS
 from forecasting.readings import ReadOptions
 
 Text = Annotated[str, Field(max_length=1000)]
@@ -13,6 +14,28 @@ Window = Annotated[
     Annotated[list[Numbers], Field(fail_fast=True), Tag("rows")]
     | Annotated[dict[str, Numbers], Field(fail_fast=True), Tag("named")],
     Discriminator(lambda window: "named" if isinstance(window, dict) else "rows"),
+]
+# One error for a value that is neither, in place of one for each choice.
+_NUMBER_OR_TEXT = core_schema.union_schema(
+    [core_schema.float_schema(strict=True), core_schema.str_schema(max_length=1000, strict=True)],
+    custom_error_type="number_or_text",
+    custom_error_message="Input should be a number, or text of up to 1000 characters",
+)
+Value = Annotated[float | str, GetPydanticSchema(lambda *_: _NUMBER_OR_TEXT)] | None
+Values = Annotated[list[Value], Field(fail_fast=True)]
+
+
+def _shared_or_by_series(value: Any) -> str:
+    return "by series" if isinstance(value, dict) else "shared"
+
+
+KnownInput = Annotated[
+    Annotated[Values, Tag("shared")] | Annotated[dict[str, Values], Field(fail_fast=True), Tag("by series")],
+    Discriminator(_shared_or_by_series),
+]
+Attribute = Annotated[
+    Annotated[Value, Tag("shared")] | Annotated[dict[str, Value], Field(fail_fast=True), Tag("by series")],
+    Discriminator(_shared_or_by_series),
 ]
 
 
@@ -24,12 +47,24 @@ class ForecastOptions(BaseModel):
     horizon: int | None = Field(None, ge=1, description="steps wanted, up to the model's; the default is all")
     quantiles: list[float] | None = Field(None, max_length=MAX_QUANTILES, description="each from 0.01 to 0.99")
     stream: str | None = Field(
-        None, min_length=1, max_length=200, description="a name for a live feed, to have its forecasts scored"
+        None, min_length=1, max_length=200, description="a name for a live feed, whose rows and forecasts are kept"
     )
+    append: bool | None = Field(None, description="the window holds only the stream's new or corrected rows")
+    revision: Text | None = Field(None, description="append only if this is still the stream's X-Stream-Revision")
     history: bool | None = Field(None, description="also return the window as it was understood")
 
 
-class ForecastRequest(ForecastOptions):
+class ArrayOptions(ForecastOptions):
+    """What an array of readings cannot say about itself: fields of a JSON body, or query parameters beside .npy."""
+
+    series: list[Text] | None = Field(
+        None, max_length=MAX_SERIES, fail_fast=True, description="names of the columns; the default is training order"
+    )
+    end: Text | None = Field(None, description="ISO 8601 time of the last row")
+    timezone: Text | None = Field(None, description="IANA zone; the default is the model's, else the offset sent")
+
+
+class ForecastRequest(ArrayOptions):
     model_config = ConfigDict(
         strict=True,
         json_schema_extra={
@@ -49,17 +84,28 @@ class ForecastRequest(ForecastOptions):
         description="rows of readings, oldest first, or a list for each series by name; null is a missing "
         "reading; of a longer window the newest rows are used"
     )
-    series: list[Text] | None = Field(
-        None, max_length=MAX_SERIES, fail_fast=True, description="names of the columns; the default is training order"
-    )
     timestamps: list[Text] | None = Field(
         None, max_length=MAX_ROWS, fail_fast=True, description="ISO 8601 time of each row"
     )
-    end: Text | None = Field(None, description="ISO 8601 time of the last row")
-    timezone: Text | None = Field(None, description="IANA zone; the default is the model's, else the offset sent")
-    future: dict[str, Annotated[list[float], Field(fail_fast=True)]] | None = Field(
-        None, max_length=MAX_SERIES, fail_fast=True, description="by name, the coming values of inputs known in advance"
+    future: dict[str, Numbers] | None = Field(
+        None, max_length=MAX_SERIES, fail_fast=True, description="by name, the coming values of series known in advance"
     )
+    inputs: dict[Text, KnownInput] | None = Field(
+        None,
+        max_length=MAX_INPUTS,
+        fail_fast=True,
+        description="by input and then by series, a value for each row of the window and then the coming ones; "
+        "one list stands for all series",
+    )
+    static: dict[Text, Attribute] | None = Field(
+        None, max_length=MAX_INPUTS, fail_fast=True, description="by attribute and then by series, a number or text"
+    )
+
+
+class BulkRequest(BaseModel):
+    """Several requests for one model. Any other field of a request may stand here too, and then holds for all."""
+
+    windows: list[ForecastRequest] = Field(min_length=1, max_length=MAX_WINDOWS)
 
 
 class FileParameters(ForecastOptions, ReadOptions):

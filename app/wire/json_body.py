@@ -1,16 +1,19 @@
 """Decode a JSON body."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from app.wire.arrays import array_request, named_readings
 from app.wire.fast_json import parse_regular
-from app.wire.faults import validated
+from app.wire.faults import checked_fields
 from app.wire.fields import ForecastRequest
+from app.wire.json_inputs import with_inputs
 from app.wire.limits import MAX_CELLS, MAX_ROWS, MAX_SERIES
-from app.wire.plain_json import MAX_CONTAINERS, Parsed, parse_any
-from app.wire.request import DecodedRequest, check_range, make_request
+from app.wire.plain_json import MAX_CONTAINERS, Parsed, ParsedList, parse_any
+from app.wire.request import Decoded, Request, check_range, in_window
 from forecasting.errors import InputError, TooLargeError
-from forecasting.query import listed, names_by_position
-from forecasting.readings import place_readings
+from forecasting.readings.wording import listing
 from forecasting.spec import Spec
 
 # A time for each row, and a name for each series in `window`, `series` and `future`, with some to spare.
@@ -18,60 +21,56 @@ MAX_TEXTS = MAX_ROWS + 4 * MAX_SERIES
 ALWAYS_QUICK = 64 << 10
 
 
-def decode_json(spec: Spec, body: bytes, parameters: dict[str, str]) -> DecodedRequest:
+def decode_json(spec: Spec, body: bytes, parameters: dict[str, str]) -> Decoded:
     _check_parameters(parameters)
     _check_counts(body)
-    return _request_of(spec, parse_regular(body) or parse_any(body))
+    return _decoded(spec, parse_regular(body) or parse_any(body))
 
 
-def decode_json_quickly(spec: Spec, body: bytes, parameters: dict[str, str]) -> DecodedRequest | None:
+def decode_json_quickly(spec: Spec, body: bytes, parameters: dict[str, str]) -> Decoded | None:
     """None for a body that would take more than milliseconds."""
     _check_parameters(parameters)
     if parsed := parse_regular(body, MAX_SERIES):
-        return _request_of(spec, parsed)
-    return _request_of(spec, parse_any(body)) if len(body) <= ALWAYS_QUICK else None
+        return _decoded(spec, parsed)
+    return _decoded(spec, parse_any(body)) if len(body) <= ALWAYS_QUICK else None
 
 
-def _request_of(spec: Spec, parsed: Parsed) -> DecodedRequest:
+def _decoded(spec: Spec, parsed: Parsed | ParsedList) -> Decoded:
+    if isinstance(parsed, Parsed):
+        return Decoded([_request_of(spec, parsed, MAX_CELLS)])
+    checked_fields(ForecastRequest, parsed.shared | {"window": []})
+    return Decoded(_requests_of(spec, parsed), is_list=True)
+
+
+def _requests_of(spec: Spec, parsed: ParsedList) -> Iterator[Request]:
+    """All the windows together are held to the limit on one."""
+    cells_left = MAX_CELLS
+    for place, item in enumerate(parsed.items):
+        with in_window(place):
+            own = {name: value for name, value in item.fields.items() if value is not None or name not in parsed.shared}
+            request = _request_of(spec, item._replace(fields=parsed.shared | own), cells_left)
+            cells_left -= request.readings.values.size * (1 + len(request.readings.inputs))
+            if cells_left < 0:
+                raise TooLargeError(f"a request may hold {MAX_CELLS:,} readings in all; found more")
+        yield request
+
+
+def _request_of(spec: Spec, parsed: Parsed, max_cells: int) -> Request:
     fields, values, names = parsed
-    request = validated(ForecastRequest, fields | {"window": []})
-    if len(values) > MAX_ROWS or values.shape[1] > MAX_SERIES or values.size > MAX_CELLS:
-        raise TooLargeError(
-            f"a window may have {MAX_ROWS:,} rows, {MAX_SERIES:,} series and {MAX_CELLS:,} readings; "
-            f"found {len(values):,} rows of {values.shape[1]:,}"
-        )
-    if not values.size:
-        raise InputError(f"the window must have {spec.window} rows of {len(spec.series)} series; found none")
-    check_range(values)
+    request = checked_fields(ForecastRequest, fields | {"window": []})
+    sent = named_readings(spec, values, names, request)
+    if request.inputs or request.static:
+        sent = with_inputs(sent, request, max_cells)
     for name, coming in (request.future or {}).items():
-        check_range(np.array([coming or [0.0]]), f"future[{name[:60]!r}]")
-
-    if request.series is not None:
-        if names is not None and tuple(request.series) != names:
-            raise InputError("a window by name needs no `series`; found both, and they differ")
-        names = tuple(request.series)
-        if len(names) != values.shape[1]:
-            raise InputError(f"`series` must name each of the {values.shape[1]} columns; found {len(names)} names")
-    elif names is None:
-        names = names_by_position(spec, values)
-    readings = place_readings(
-        values,
-        names,
-        timestamps=request.timestamps,
-        end=request.end,
-        timezone=request.timezone,
-        grid=spec.grid,
-        options=spec.read_options,
-        max_cells=MAX_CELLS,
-    )
-    return make_request(spec, readings, request.future, request)
+        check_range(np.array([coming or [0.0]], float), f"future[{name[:60]!r}]")
+    return array_request(spec, sent, request, request.timestamps, request.future, max_cells)
 
 
 def _check_parameters(parameters: dict[str, str]) -> None:
     if parameters:
         raise InputError(
-            f"beside a JSON body the only query parameter is `version`; found {listed(parameters)}. "
-            "A file needs Content-Type: text/csv"
+            f"beside a JSON body the only query parameter is `version`; found {listing(list(parameters))}. "
+            "A file needs its Content-Type, such as text/csv"
         )
 
 

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from starlette.exceptions import HTTPException
 
-from app.wire.faults import validated
+from app.wire.faults import checked_fields
 from app.wire.fields import ForecastRequest
-from app.wire.limits import MAX_ROWS, MAX_SERIES
+from app.wire.limits import MAX_ROWS, MAX_SERIES, MAX_WINDOWS
+from app.wire.request import in_window
 from forecasting.arrays import Units
 from forecasting.errors import InputError, TooLargeError
-from forecasting.query import listed
+from forecasting.readings.wording import listing
 
 MAX_CONTAINERS = MAX_ROWS + 2 * MAX_SERIES
 
@@ -23,7 +24,15 @@ class Parsed(NamedTuple):
     names: tuple[str, ...] | None
 
 
-def parse_any(body: bytes) -> Parsed:
+class ParsedList(NamedTuple):
+    """A body with `windows`."""
+
+    shared: dict[str, Any]
+    """The fields beside the list."""
+    items: list[Parsed]
+
+
+def parse_any(body: bytes) -> Parsed | ParsedList:
     if body.count(b"[") + body.count(b"{") > MAX_CONTAINERS:
         raise TooLargeError(f"a request may hold {MAX_CONTAINERS:,} lists and objects; found more")
     try:
@@ -31,11 +40,25 @@ def parse_any(body: bytes) -> Parsed:
     except UnicodeDecodeError as error:
         raise HTTPException(400, f"the body must be UTF-8; byte {error.start} is not") from None
     except RecursionError:
-        raise HTTPException(400, "a request nests at most 3 levels deep; found many more") from None
+        raise HTTPException(400, "a request nests at most 6 levels deep; found many more") from None
     except ValueError as error:
         detail = f"the body must be JSON, or a file sent as Content-Type: text/csv; {str(error)[:120]}"
         raise HTTPException(400, detail) from None
-    window = validated(ForecastRequest, fields).window
+    if not (isinstance(fields, dict) and "windows" in fields):
+        return _parsed(fields)
+    requests, items = fields.pop("windows"), []
+    if not isinstance(requests, list) or not requests or "window" in fields:
+        raise InputError('`windows` must be a list of requests in place of `window`, such as [{"window": [[1.0]]}]')
+    if len(requests) > MAX_WINDOWS:
+        raise TooLargeError(f"a request may hold {MAX_WINDOWS:,} windows; found {len(requests):,}")
+    for place, request in enumerate(requests):
+        with in_window(place):
+            items.append(_parsed(request))
+    return ParsedList(fields, items)
+
+
+def _parsed(fields: Any) -> Parsed:
+    window = checked_fields(ForecastRequest, fields).window
     names, lists = (tuple(window), list(window.values())) if isinstance(window, dict) else (None, window)
     for place, numbers in enumerate(lists):
         if len(numbers) != len(lists[0]):
@@ -53,5 +76,5 @@ def _checked_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         raise TooLargeError(f"an object may have {MAX_SERIES:,} names; found {len(pairs):,}")
     if len(unique := dict(pairs)) < len(pairs):
         repeated = [name for name, count in Counter(name for name, _ in pairs).items() if count > 1]
-        raise InputError(f"each name may appear once; repeated: {listed(repeated)}")
+        raise InputError(f"each name may appear once; repeated: {listing(repeated)}")
     return unique

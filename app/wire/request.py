@@ -1,15 +1,16 @@
 """What every decoder makes of a body, and the checks that all formats share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from app.wire.fields import ForecastOptions
-from app.wire.limits import MAX_CELLS
+from app.wire.limits import MAX_CELLS, MAX_ROWS, MAX_SERIES
 from forecasting.arrays import Units
-from forecasting.errors import InputError, TooLargeError
+from forecasting.errors import ForecastdError, InputError, TooLargeError
 from forecasting.models.intervals import CENTRAL_80
 from forecasting.query import Future, Query, make_query
 from forecasting.ranges import first_beyond, surely_within
@@ -27,34 +28,90 @@ class DecodedRequest(NamedTuple):
     readings: Readings
 
 
+class Addition(NamedTuple):
+    """A request with `append`. It has no query until its stream has supplied the other rows."""
+
+    options: ForecastOptions
+    readings: Readings
+    """A file's rows have their timeline. An array's are placed later, on the stream's grid, by the fields below."""
+    future: Future | None
+    times: list[str] | None = None
+    """Of each row, or of the last alone."""
+    timezone: str | None = None
+
+
+Request = DecodedRequest | Addition
+
+
+class Decoded(NamedTuple):
+    requests: Iterable[Request]
+    """They may be made only as they are asked for, so that the work on a long list can pause."""
+    is_list: bool = False
+
+
 def make_request(spec: Spec, readings: Readings, future: Future | None, wanted: ForecastOptions) -> DecodedRequest:
     levels = wanted.quantiles or []
     if wanted.stream is not None:
-        if readings.timeline is None:
-            raise InputError("`stream` needs `timestamps` or `end`, so that later readings can be matched")
-        levels = [*levels, *CENTRAL_80]
-    query = make_query(spec, readings, future, wanted.horizon, levels)
-    if (cells := quantile_values(spec, levels)) > MAX_CELLS:
-        raise TooLargeError(f"an answer may have {MAX_CELLS:,} quantile values; these would be {cells:,}")
-    return DecodedRequest(query, wanted, readings)
+        check_stream(wanted, readings.timeline is not None)
+        levels = [*levels, *(level for level in CENTRAL_80 if level not in levels)]
+    elif wanted.append or wanted.revision is not None:
+        check_stream(wanted, True)
+    return DecodedRequest(make_query(spec, readings, future, wanted.horizon, levels), wanted, readings)
 
 
-def quantile_values(spec: Spec, levels: Sequence[float]) -> int:
-    return len(levels) * spec.horizon * len(spec.series)
+def check_stream(wanted: ForecastOptions, has_times: bool) -> None:
+    if wanted.stream is None:
+        raise InputError("`append` and `revision` need `stream`, the name of the feed")
+    if wanted.revision is not None and not wanted.append:
+        raise InputError("`revision` needs `append`: a whole window is taken whatever the stream holds")
+    if not has_times:
+        raise InputError("`stream` needs `timestamps` or `end`, so that later readings can be matched")
 
 
-def trimmed(request: DecodedRequest, body_size: int) -> DecodedRequest:
+@contextmanager
+def in_window(place: int | None) -> Iterator[None]:
+    """Makes an error say which request of a list it is about."""
+    try:
+        yield
+    except ForecastdError as error:
+        if place is None:
+            raise
+        raise type(error)(f"windows[{place}]: {error}") from None
+
+
+def check_window(spec: Spec, values: Units) -> None:
+    """`values` is one window or a stack of them."""
+    rows, width = values.shape[-2:]
+    if rows > MAX_ROWS or width > MAX_SERIES or values.size > MAX_CELLS:
+        raise TooLargeError(
+            f"a window may have {MAX_ROWS:,} rows, {MAX_SERIES:,} series and {MAX_CELLS:,} readings; "
+            f"found {values.size // max(width, 1):,} rows of {width:,}"
+        )
+    if not values.size:
+        shape = f"{spec.window} rows of {len(spec.series)} series" if spec.series else "readings"
+        raise InputError(f"the window must have {shape}; found none")
+
+
+def trimmed(request: Request, body_size: int) -> Request:
     """Let go of rows that nothing will read. Two times far apart make millions of them from a small body.
 
     A stream's older rows score its earlier forecasts, so it keeps as many as a body of that size can fill.
     """
+    if isinstance(request, Addition):
+        return request
     query, options, readings = request
     rows, width = readings.values.shape
     kept = len(query.window) if options.stream is None else max(len(query.window), body_size // width)
     if rows <= 2 * kept:
         return request
-    timeline = None if readings.timeline is None else readings.timeline.span(rows - kept, rows)
-    newest = replace(readings, values=readings.values[-kept:].copy(), timeline=timeline)
+    newest = replace(
+        readings,
+        values=readings.values[-kept:].copy(),
+        timeline=None if readings.timeline is None else readings.timeline.span(rows - kept, rows),
+        inputs={
+            name: each._replace(values=each.values[rows - kept :].copy()) for name, each in readings.inputs.items()
+        },
+    )
     return DecodedRequest(replace(query, window=query.window.copy()), options, newest)
 
 

@@ -13,10 +13,10 @@ spec:
       containers:
         - name: redis
           image: redis:7.4-alpine
-          args: [redis-server, --maxmemory, 384mb, --maxmemory-policy, volatile-lru, --save, ""]
+          args: [redis-server, --maxmemory, 512mb, --maxmemory-policy, volatile-ttl, --save, ""]
           resources:
-            requests: {cpu: 100m, memory: 512Mi}
-            limits: {memory: 512Mi}
+            requests: {cpu: 100m, memory: 640Mi}
+            limits: {memory: 640Mi}
           readinessProbe:
             tcpSocket: {port: 6379}
 ---

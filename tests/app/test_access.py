@@ -81,5 +81,5 @@ def test_a_full_answer_fits_its_schema(server):
 
     rows = [[None, 1, 2], *BODY["window"][1:]]
     body = {"window": rows[::-1], "timestamps": stamps(WINDOW)[::-1], "quantiles": [0.5], "history": True}
-    document = server.forecast("dsanet", body).json()
+    document = server.forecast("dsanet", body | {"stream": "schema"}).json()
     assert ForecastResponse.model_validate(document, extra="forbid").model_dump() == document

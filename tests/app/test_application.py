@@ -5,6 +5,7 @@ from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.testclient import TestClient
 
 from app.factory import create_app
+from app.wire.answers import Encoded
 from app.wire.formats import FORMATS, JSON
 from tests.models import HORIZON, WINDOW, waves
 
@@ -35,13 +36,13 @@ def test_added_middleware_sees_forecasts_and_refusals(app):
 
 
 def test_a_wire_format_is_one_entry_in_the_table(app, monkeypatch):
-    raw = FORMATS[JSON]._replace(
-        name="raw", encode=lambda _, __, forecast: forecast.points.tobytes(), answer_type="application/x-raw"
-    )
+    raw = FORMATS[JSON]._replace(name="raw", encode=lambda given: Encoded(given.results[0].forecast.points.tobytes()))
     monkeypatch.setitem(FORMATS, "application/x-raw", raw)
     with TestClient(app) as client:
         as_json = client.post("/forecast/naive", json=BODY)
-        as_raw = client.post("/forecast/naive", json=BODY, headers={"Content-Type": "Application/X-Raw; v=1"})
+        as_raw = client.post(
+            "/forecast/naive", json=BODY, headers=dict.fromkeys(("Content-Type", "Accept"), "Application/X-Raw; v=1")
+        )
     assert (as_raw.headers["Content-Type"], as_raw.headers["X-Cache"]) == ("application/x-raw", "miss")
     assert memoryview(as_raw.content).cast("d")[0] == as_json.json()["forecast"][0][0]
     assert "application/x-raw" in app.openapi()["paths"]["/forecast/{name}"]["post"]["requestBody"]["content"]

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.wire.fast_json import parse_regular
-from app.wire.faults import validated
+from app.wire.faults import checked_fields
 from app.wire.fields import ForecastRequest
 from app.wire.json_body import decode_json_quickly
 from app.wire.plain_json import parse_any
@@ -19,7 +19,7 @@ cells = numbers | numbers | st.booleans() | names | st.lists(numbers, max_size=2
 
 
 @st.composite
-def bodies(draw):
+def requests(draw):
     width = draw(st.integers(1, 3))
     line = draw(st.sampled_from([st.lists(numbers, min_size=width, max_size=width), st.lists(cells, max_size=3)]))
     window = draw(st.lists(line, max_size=3) | st.dictionaries(names, line, max_size=3))
@@ -27,26 +27,36 @@ def bodies(draw):
         "series": st.none() | st.lists(names),
         "end": st.none() | names,
         "horizon": st.sampled_from([None, 2, 9e99]),
+        "future": st.dictionaries(names, st.lists(numbers.filter(lambda n: n == n) | names, max_size=2), max_size=2),
         "quantiles": st.none() | st.lists(st.sampled_from([None, 0.5, 9e99]), max_size=2),
     }
-    others = draw(st.fixed_dictionaries({}, optional=optional))
-    return json.dumps({"window": window} | others, ensure_ascii=draw(st.booleans())).encode()
+    return {"window": window} | draw(st.fixed_dictionaries({}, optional=optional))
+
+
+@st.composite
+def bodies(draw):
+    lists = st.fixed_dictionaries({"windows": st.lists(requests(), max_size=2)}, optional={"end": st.none() | names})
+    return json.dumps(draw(requests() | lists), ensure_ascii=draw(st.booleans())).encode()
 
 
 @settings(max_examples=500)
 @given(bodies())
 def test_the_fast_reading_agrees_with_the_general_one_or_stands_aside(body):
-    if fast := parse_regular(body):
-        # The decoder goes on to check the fields of either, so those must be refused alike.
-        try:
-            general = parse_any(body)
-        except InputError:
-            with pytest.raises(InputError):
-                validated(ForecastRequest, fast.fields | {"window": []})
-            return
-        np.testing.assert_array_equal(fast.values, general.values)
-        assert fast.names == general.names
-        assert fast.fields | {"window": []} == general.fields | {"window": []}
+    if not (fast := parse_regular(body)):
+        return
+    # The decoder goes on to check the fields of either, so those must be refused alike.
+    try:
+        general = parse_any(body)
+    except InputError:
+        with pytest.raises(InputError):
+            [checked_fields(ForecastRequest, each.fields | {"window": []}) for each in getattr(fast, "items", [fast])]
+        return
+    assert getattr(fast, "shared", None) == getattr(general, "shared", None)
+    for one, other in zip(getattr(fast, "items", [fast]), getattr(general, "items", [general]), strict=True):
+        np.testing.assert_array_equal(one.values, other.values)
+        assert one.names == other.names
+        fields = (checked_fields(ForecastRequest, each.fields | {"window": []}) for each in (one, other))
+        assert next(fields) == next(fields)
 
 
 def test_usual_requests_take_the_fast_reading():
@@ -66,5 +76,6 @@ def test_fields_sent_as_null_take_the_fast_reading(reading):
 @pytest.mark.parametrize("shape", ["a long `future`", "nested lists", "empty rows", "a bad last row"])
 def test_the_server_itself_leaves_slow_bodies_to_a_child_process(zoo, shape):
     spec, bodies = zoo.open("naive").manifest.spec, json_bodies(200_000, 3)
-    assert decode_json_quickly(spec, bodies["ordinary rows"](), {}).query.window.shape == (spec.window, 3)
+    [request] = decode_json_quickly(spec, bodies["ordinary rows"](), {}).requests
+    assert request.query.window.shape == (spec.window, 3)
     assert decode_json_quickly(spec, bodies[shape](), {}) is None

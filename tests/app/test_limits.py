@@ -55,7 +55,7 @@ def test_stalled_bodies_shut_nobody_out(zoo_path):
 
 
 def test_a_full_queue_answers_503_at_once_and_recovers(zoo_path):
-    file = {"content": csv_of(waves(WINDOW)), "headers": {"Content-Type": "text/csv"}}
+    file = {"content": csv_of(waves(WINDOW)).replace(",", ";"), "headers": {"Content-Type": "text/csv"}}
     with Server(zoo_path, "--queue-requests", 2) as server, ThreadPoolExecutor(2) as pool:
         server.http.post("/forecast/ridge", **file).raise_for_status()
         [decoder] = psutil.Process(server.process.pid).children()
@@ -103,7 +103,7 @@ def test_one_bad_request_never_harms_its_batch(model):
     broken, good, refused = asyncio.run(answers(b"{", BODY, absurd))
     assert isinstance(broken, Exception)
     assert isinstance(refused, Exception)
-    np.testing.assert_allclose(good.forecast.points, alone.forecast.points, atol=1e-5)
+    np.testing.assert_allclose(good.results[0].forecast.points, alone.results[0].forecast.points, atol=1e-5)
 
 
 def test_waiting_requests_share_a_batch_and_those_whose_callers_left_are_dropped(model, monkeypatch):
@@ -135,7 +135,7 @@ def test_work_that_outlasts_its_turn_is_finished_off_the_event_loop(model):
         jobs = [Job(quick, BODY, JSON._replace(decode_quickly=slow_decode), {}, False) for _ in range(3)]
         return await asyncio.gather(*map(batcher.run, jobs))
 
-    assert [json.loads(answer.content)["model"] for answer in asyncio.run(scenario())] == ["dsanet"] * 3
+    assert [json.loads(answer.encoded.content)["model"] for answer in asyncio.run(scenario())] == ["dsanet"] * 3
     assert [thread is threading.main_thread() for thread in threads] == [True, False, False]
 
 
@@ -157,7 +157,7 @@ def test_a_slow_model_holds_up_no_other_and_its_abandoned_jobs_are_dropped(model
         may_go_on.set()
         return await slow
 
-    assert json.loads(asyncio.run(scenario()).content)["model"] == "dsanet"
+    assert json.loads(asyncio.run(scenario()).encoded.content)["model"] == "dsanet"
 
 
 @pytest.mark.parametrize("seconds", [0, 1], ids=["on the event loop", "on a thread"])

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from app.streams import ledger
-from app.streams.ledger import STREAM, Entry, Ledger
+from tests.app.feeds import accuracy, whole
 from tests.conftest import require
-from tests.models import HORIZON, SERIES, WINDOW, copy_version, stamps, waves
+from tests.models import HORIZON, SERIES, WINDOW, copy_version, waves
 from tests.processes import RedisServer, Server, eventually
 
 
@@ -14,13 +13,7 @@ def redis_url(request):
 
 
 def send(server, values, end, stream="feed", name="ridge", **extra):
-    body = {"window": np.where(np.isnan(values), None, values)[end - WINDOW : end].tolist()}
-    body |= {"end": stamps(1, end - 1)[0], "stream": stream, "quantiles": [0.1, 0.9]} | extra
-    return server.forecast(name, body).raise_for_status()
-
-
-def accuracy(server, name="ridge"):
-    return server.get(f"/models/{name}/accuracy").raise_for_status().json()["versions"]
+    return server.forecast(name, whole(values, end, stream, quantiles=[0.1, 0.9], **extra)).raise_for_status()
 
 
 def test_a_replay_matches_an_offline_calculation_and_a_shift_shows(zoo_path, redis_url):
@@ -77,9 +70,10 @@ def test_replicas_share_hits_and_scores_and_follow_one_alias_change(zoo, store, 
     store.promote("m", copy_version(zoo, "naive", store))
     values, flags = waves(100), ("--redis-url", redis.url)
     with Server(store_path, *flags) as first, Server(store_path, *flags) as second:
-        assert send(first, values, 40, name="m").headers["X-Cache"] == "miss"
-        eventually(lambda: redis.client.keys("forecastd:cache:*") and redis.client.keys("forecastd:live:*"))
-        eventually(lambda: send(second, values, 40, name="m").headers["X-Cache"] == "hit")
+        send(first, values, 40, name="m")
+        assert send(first, values, 40, None, "m").headers["X-Cache"] == "miss"
+        eventually(lambda: redis.client.keys("forecastd:cache:*"))
+        eventually(lambda: send(second, values, 40, None, "m").headers["X-Cache"] == "hit")
         store.promote("m", copy_version(zoo, "ridge", store))
         eventually(lambda: all(server.get("/models/m").json()["version"] == 2 for server in (first, second)))
         send(second, values, 42, name="m")
@@ -104,28 +98,12 @@ def test_cache_pressure_never_evicts_scores_even_where_redis_would(zoo_path):
             assert redis.client.dbsize() > 20
 
 
-def test_the_ledger_is_bounded_in_age_count_and_size(redis_url, monkeypatch):
-    monkeypatch.setattr(ledger, "MAX_STREAMS", 3)
-    monkeypatch.setattr(ledger, "MAX_BYTES", 100)
-    now = 0
-    book = Ledger(redis_url, lambda: now)
-
-    def put(key, size=1, expires=10):
-        book.update(lambda _: {key: Entry(b"x" * size, expires)})
-        return "".join(key.removeprefix(STREAM) for key in book.read(("",)))
-
-    put("T", expires=20)
-    assert [put(STREAM + name) for name in "abcad"][-1] == "Tcad"
-    assert put(STREAM + "e", size=98) == "Tde"
-    now = 15
-    assert list(book.read(("",))) == ["T"]
-    book.update(lambda read: {"U": Entry(read(STREAM + "e") or b"gone", 20)})
-    assert book.read(("U",)) == {"U": b"gone"}
-
-
-def test_garbage_in_redis_reads_as_nothing(redis):
-    book = Ledger(redis.url)
-    redis.client.set(ledger.PREFIX + "index", "garbage")
-    redis.client.lpush(ledger.PREFIX + "key", "of another type")
-    book.update(lambda read: {"key": Entry(read("key") or b"fresh", 2**40)})
-    assert book.read(("key",)) == {"key": b"fresh"}
+def test_more_streams_than_there_is_room_for_are_counted_and_the_rest_are_scored(zoo_path, redis_url):
+    values, names = waves(40), [f"feed-{number}" for number in range(300)]
+    with Server(zoo_path, "--streams-mb", 1, *(["--redis-url", redis_url] if redis_url else [])) as server:
+        for end in (WINDOW, WINDOW + 1):
+            answers = server.forecast("ridge", {"windows": [whole(values, end, name) for name in names]}).json()
+        dropped = server.metric('forecastd_live_dropped_total{reason="full"}')
+        assert any("no room" in note for answer in answers for note in answer.get("notes", ()))
+        assert (accuracy(server)[0]["scored"] > 3 * 150, 0 < dropped < 300) == (True, True)
+        eventually(lambda: 0.9 * 2**20 < server.metric("forecastd_stream_bytes") <= 2**20)

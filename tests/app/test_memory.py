@@ -58,27 +58,30 @@ def test_large_bodies_give_the_forecast_of_their_newest_rows_and_score_streams(z
         for end in (WINDOW, WINDOW + 1):
             fields = {"window": values[:end].tolist(), "end": stamps(1, end)[0], "quantiles": [0.1], "history": True}
             large = server.forecast("ridge", fields | {"window": old + fields["window"], "stream": "feed"})
-            assert large.json() == server.forecast("ridge", fields).json()
-        assert server.get("/models/ridge/accuracy").json()["versions"][0]["scored"] == 3
+            assert large.json() == server.forecast("ridge", fields | {"stream": "short"}).json()
+        assert server.get("/models/ridge/accuracy").json()["versions"][0]["scored"] == 6
         table = timed_table(SERIES, NEARLY_THE_LIMIT)
         answer = server.http.post("/forecast/naive", content=table, headers=CSV).json()
         assert answer["forecast"][0] == pytest.approx([10.125] * 3)
 
 
-def test_a_stuck_file_holds_up_no_other_request(zoo_path):
+@pytest.mark.parametrize(("size", "status"), [(NEARLY_THE_LIMIT, 413), (MIB, 200)])
+def test_a_stuck_file_holds_up_no_other_request(zoo_path, size, status):
     with Server(zoo_path) as server, ThreadPoolExecutor(1) as pool:
-        costly = csv_bodies(NEARLY_THE_LIMIT, SERIES)["rows with spaces"]()
+        costly = csv_bodies(size, SERIES)["rows with spaces"]()
         stuck = pool.submit(server.http.post, "/forecast/dsanet", content=costly, headers=CSV)
         [decoder] = eventually(psutil.Process(server.process.pid).children, pause=0.005)
         eventually(lambda: "app.wire.decoder_main" in decoder.cmdline(), pause=0.005)
         decoder.suspend()
         for name in ("ridge", "dsanet"):
             assert server.forecast(name, BODY).status_code == 200
-            assert server.http.post(f"/forecast/{name}", content=csv_of(waves(WINDOW)), headers=CSV).status_code == 200
+            for separator in ",;":
+                content = csv_of(waves(WINDOW)).replace(",", separator)
+                assert server.http.post(f"/forecast/{name}", content=content, headers=CSV).status_code == 200
         assert not stuck.done()
         decoder.resume()
-        assert stuck.result().status_code == 413
-        assert not decoder.is_running()
+        assert stuck.result().status_code == status
+        assert status == 200 or not decoder.is_running()
 
 
 def test_a_decoder_that_is_cancelled_or_too_slow_never_answers_for_the_next_body(zoo):
@@ -95,7 +98,7 @@ def test_a_decoder_that_is_cancelled_or_too_slow_never_answers_for_the_next_body
         decoder.stop()
         return request
 
-    np.testing.assert_array_equal(asyncio.run(scenario()).query.window, waves(WINDOW, 2))
+    np.testing.assert_array_equal(asyncio.run(scenario()).requests[0].query.window, waves(WINDOW, 2))
 
 
 def test_unread_answers_are_counted_limited_and_cut_off(tmp_path):

@@ -16,7 +16,7 @@ from forecasting.readings import write_csv
 from forecasting.simulated import GAUGES, simulated_readings
 from model_store.store import Store
 from tests.conftest import require
-from tests.models import HORIZON, SERIES, WINDOW, copy_version, csv_of, readings_of, stamps, train_tiny, waves
+from tests.models import HORIZON, SERIES, WINDOW, copy_version, csv_of, frame_of, readings_of, stamps, train_tiny, waves
 from tests.processes import Server, clean_environment, eventually
 
 AWKWARD = ("<img src=x onerror=alert(1)>", "=1+1", 'a,"b"', "__proto__")
@@ -336,6 +336,22 @@ def test_live_accuracy_appears_once_a_stream_is_scored(page, site):
     assert float(page.locator("dd").first.text_content()) == pytest.approx(errors.mean(), 1e-3)
     by_series = table_of(page, "Live accuracy by series")
     assert [float(by_series[name][1]) for name in SERIES] == pytest.approx(errors.mean(0), 1e-3)
+
+    body = {"window": [[-999, 50, 0]], "end": stamps(1, len(values))[0], "stream": "page", "append": True}
+    [anomaly] = site.forecast("waves", body).json()["anomalies"]
+    button(page, "Refresh").click()
+    expect(page.get_by_text("Not scored: 1 wild reading")).to_be_visible()
+    assert table_of(page, "Anomalies")[anomaly["series"]][:3] == ["page", "2026-01-02 12:00 UTC", "-999"]
+
+
+def test_a_parquet_file_is_forecast_and_curl_sends_it_as_one(page):
+    page.goto("/#model=waves")
+    with page.expect_file_chooser() as chooser:
+        button(page, "Choose a file").click()
+    content = frame_of(waves(WINDOW)).to_parquet()
+    chooser.value.set_files({"name": "readings.parquet", "mimeType": "", "buffer": content})
+    expect(page.get_by_role("heading", name="Forecast from readings.parquet")).to_be_visible()
+    expect(page.locator("pre")).to_contain_text("Content-Type: application/vnd.apache.parquet")
 
 
 def test_the_keyboard_alone_is_enough(page, site):

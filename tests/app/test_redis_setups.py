@@ -20,12 +20,12 @@ def scored(server):
 
 
 def send_two_windows(server):
-    """A new stream, whose second window scores three cells. Returns that request."""
+    """A new stream, whose second window scores three cells. Returns that window as a request without a stream."""
     stream = f"feed-{next(NUMBERS)}"
     for end in (WINDOW, WINDOW + 1):
         body = {"window": waves(end).tolist(), "end": stamps(1, end)[0], "stream": stream}
         server.forecast("ridge", body).raise_for_status()
-    return body
+    return body | {"stream": None}
 
 
 def health(server):

@@ -83,7 +83,7 @@ def test_a_version_seen_while_it_is_copied_waits_until_it_is_whole(zoo, store, s
 
 def test_a_newer_format_or_a_failed_trial_is_reported_while_the_last_good_one_serves(zoo, store, store_path, serving):
     store.promote("m", copy_version(zoo, "ridge", store, window=WINDOW + 1))
-    copy_version(zoo, "ridge", store, format=2)
+    copy_version(zoo, "ridge", store, format=99)
     eventually(lambda: len(errors_listed(serving)) == 2)
     assert ("trial forecast" in errors_listed(serving)[2], "newer" in errors_listed(serving)[3]) == (True, True)
     assert version_served(serving) == 1

@@ -45,6 +45,37 @@ def test_it_follows_a_new_version_that_reads_more_rows(zoo, store, store_path):
         pd.testing.assert_frame_equal(client.forecast("m", wide), model.predict(wide))
 
 
+def test_it_sends_only_what_a_stream_lacks_and_resends_when_the_server_has_lost_it(zoo, store, store_path):
+    store.promote("m", copy_version(zoo, "ridge", store))
+    wide, model, sizes = frame_of(waves(60)), forecastd.load("m", store_path), []
+    wide.iloc[44, 0] += 40
+    with Server(store_path) as server, forecastd.Client(server.url) as client:
+        client._http.event_hooks["request"] = [lambda request: sizes.append(len(request.content))]
+
+        def check(end, first=None):
+            """With `first`, only the rows from there are given."""
+            sizes.clear()
+            for stream, rows in (("whole", wide[:end]), ("parts", wide[first:end])):
+                table = client.forecast("m", rows, stream=stream, append=stream == "parts" and first is not None)
+                pd.testing.assert_frame_equal(table, model.predict(wide[:end]))
+            return [size > 500 for size in sizes if size], table.attrs["anomalies"]
+
+        assert check(43) == ([True, True], [])
+        wide.iloc[42, 1] += 1
+        assert check(44, 42) == ([False, False], [])
+        assert [anomaly["series"] for anomaly in check(45, 44)[1]] == ["north"]
+        late = client.forecast("m", wide[40:41], stream="parts", append=True)
+        pd.testing.assert_frame_equal(late, model.predict(wide[:45]))
+        server.stop()
+        server.start()
+        assert check(46, 45)[0] == [False, True, False, True]
+        with forecastd.Client(server.url) as other:
+            other.forecast("m", wide[:46] + 1, stream="whole")
+            assert check(47, 46)[0] == [False, True, False]
+            with pytest.raises(forecastd.ServerError, match="holds no rows"):
+                other.forecast("m", wide[46:47], stream="new", append=True)
+
+
 def test_it_sends_its_key_and_waits_as_a_busy_server_asks(zoo_path, monkeypatch):
     with Server(zoo_path, "--queue-requests", 1, env={"FORECASTD_API_KEYS": "secret"}) as server:
         server.http.headers["Authorization"] = "Bearer secret"

@@ -2,13 +2,14 @@
 
 import { button, html, remark } from "../dom.js";
 import { currentKey } from "../key.js";
+import { mediaType } from "../media.js";
 
 // The shell fills in the key, so that it is never on the screen or the clipboard.
 const KEY_HEADER = '-H "Authorization: Bearer ${FORECASTD_API_KEYS%%,*}"';
 
 export function curlCard(url, fileName, sampleUrl) {
   const curl = currentKey() ? `curl -sS ${KEY_HEADER}` : "curl -sS";
-  const post = (body) => `${curl} -H 'Content-Type: text/csv' --data-binary ${body} \\\n  ${quoted(url)}`;
+  const post = (body) => `${curl} -H 'Content-Type: ${mediaType(fileName)}' --data-binary ${body} \\\n  ${quoted(url)}`;
   const line = sampleUrl ? `${curl} ${quoted(sampleUrl)} |\n  ${post("@-")}` : post(quoted(`@./${fileName}`));
   const code = html("pre", {}, line);
   const status = html("span", { class: "quiet", role: "status" });

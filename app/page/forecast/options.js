@@ -3,11 +3,13 @@
 import { fill, html } from "../dom.js";
 import { labelOf, optionsIn } from "./wording.js";
 
-const NOT_ABOUT_READING = ["name", "version", "horizon", "quantiles", "stream", "history"];
+const FOR_FILES = "With a file only: ";
+const NOT_ABOUT_READING = ["horizon", "quantiles", "stream", "append", "revision", "history"];
+const isForFiles = ({ name, description }) => !NOT_ABOUT_READING.includes(name) && description?.startsWith(FOR_FILES);
 
 export function readingOptions(openapi) {
   const { parameters } = openapi.paths["/forecast/{name}"].post;
-  const offered = parameters.filter(({ name }) => !NOT_ABOUT_READING.includes(name));
+  const offered = parameters.filter(isForFiles);
   const names = offered.map(({ name }) => name);
   const fields = offered.map(field);
   const summary = html("summary", {}, "Reading options");
@@ -53,6 +55,6 @@ function field({ name, description, schema }) {
     { class: "option" },
     html("label", { for: attributes.id }, labelOf(name)),
     control,
-    html("small", { id: `about-${name}`, class: "quiet" }, description.replace("With a file only: ", "")),
+    html("small", { id: `about-${name}`, class: "quiet" }, description.replace(FOR_FILES, "")),
   );
 }

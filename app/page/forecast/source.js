@@ -37,7 +37,7 @@ export function sourceCard(manifest, options, choose) {
     html(
       "div",
       { class: "row apart" },
-      html("div", { class: "grow" }, html("h2", {}, "Drop a CSV file of readings here"), remark(needs(manifest))),
+      html("div", { class: "grow" }, html("h2", {}, "Drop a CSV, Parquet or Excel file here"), remark(needs(manifest))),
       html(
         "div",
         { class: "row" },

@@ -11,7 +11,7 @@ const SERIES_SHOWN = 20;
 const COLUMNS = ["Skill", "MAE", "Coverage", "Bias", "Scored"];
 const HOW_TO_SCORE =
   "send `stream`, a name for your feed, with `timestamps` or `end` in each forecast request. " +
-  "Later windows of that stream then score the earlier forecasts.";
+  "Later readings of that stream then score the earlier forecasts.";
 const WITHOUT_REDIS = "Scores from before then are gone. To keep them through a restart, serve with `--redis-url`.";
 
 export function liveView(manifest) {
@@ -34,9 +34,10 @@ function report({ name, version }, { days, since, versions }) {
   const lines = [
     { kind: "model", name: "live", values: own.by_step.map((step) => step.mae) },
     { kind: "promised", name: "backtest", values: own.backtest.mae_by_step },
-  ];
+  ].filter((line) => line.values.length);
   return [
-    card(`${count(own.scored, "forecast value")} scored ${period}`, totals(own), forgotten),
+    card(`${count(own.scored, "forecast value")} scored ${period}`, totals(own), unscored(own), forgotten),
+    anomalies(own),
     card("MAE by step ahead", stepChart("Live and backtest MAE by step ahead", lines)),
     bySeries(own.by_series),
     others,
@@ -44,15 +45,35 @@ function report({ name, version }, { days, since, versions }) {
 }
 
 function totals({ mae, skill, coverage, bias, backtest }) {
+  const promised = (text) => (backtest.mae == null ? "no backtest" : `backtest ${text}`);
   const tile = (title, value, note) =>
     html("div", {}, html("dt", {}, title), html("dd", { class: "large" }, value), html("dd", { class: "quiet" }, note));
   return html(
     "dl",
     { class: "tiles" },
-    tile("Mean error (MAE)", figure(mae), `backtest ${figure(backtest.mae)}`),
-    tile("Skill over seasonal naive", percent(skill), `backtest ${percent(backtest.skill)}`),
-    tile("Inside the 80% interval", percent(coverage), `backtest ${percent(backtest.coverage)}`),
+    tile("Mean error (MAE)", figure(mae), promised(figure(backtest.mae))),
+    tile("Skill over seasonal naive", percent(skill), promised(percent(backtest.skill))),
+    tile("Inside the 80% interval", percent(coverage), promised(percent(backtest.coverage))),
     tile("Bias", figure(bias), "forecast minus reading"),
+  );
+}
+
+const unscored = ({ wild }) =>
+  wild > 0 && remark(`Not scored: ${count(wild, "wild reading")}, such as -999 among ordinary ones.`);
+
+function anomalies({ anomalies: total, recent_anomalies: recent }) {
+  if (!total) return card("No anomalies", remark("Each new reading of a stream is checked against its forecast."));
+  const rows = recent.map(({ series, stream, timestamp, reading, low, high }) => [
+    series,
+    stream,
+    moment(timestamp),
+    figure(reading),
+    `${figure(low)} to ${figure(high)}`,
+  ]);
+  return card(
+    count(total, "anomaly", "anomalies"),
+    table("Anomalies", ["Series", "Stream", "Time", "Reading", "Expected"], rows),
+    rows.length < total && remark(`Showing the newest ${rows.length}.`),
   );
 }
 

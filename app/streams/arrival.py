@@ -1,0 +1,86 @@
+"""The rows that a request brings to its stream, placed on the stream's grid."""
+
+from dataclasses import replace
+from typing import NamedTuple
+from unicodedata import normalize
+
+import numpy as np
+
+from app.wire.request import Addition
+from forecasting.arrays import Indices, Units
+from forecasting.errors import InputError
+from forecasting.matching import names_by_position
+from forecasting.readings import Readings, TimeGrid
+from forecasting.readings.readings import without_sentinels
+from forecasting.readings.time.matching import match_spacing
+from forecasting.readings.time.stamps import parse_iso, resolve
+from forecasting.readings.time.zones import find_zone, is_fixed
+from forecasting.spec import Spec
+
+
+class Arrival(NamedTuple):
+    readings: Readings
+    grid: TimeGrid
+    zone: str | None
+    first: int
+    last: int
+    positions: Indices | None = None
+    """Of each row, unless they run from `first` to `last`."""
+    erases: bool = True
+    """Whether a missing reading replaces one that the stream holds."""
+
+    def spread_out(self, values: Units, start: int) -> tuple[Units, np.ndarray | None]:
+        """Its rows of `values`, one for each position from `start` to `last`, and which of those it has."""
+        if self.positions is None:
+            return values[start - self.first : self.last + 1 - self.first], None
+        kept, table = self.positions >= start, np.full((self.last + 1 - start, values.shape[1]), np.nan)
+        table[self.positions[kept] - start] = values[: len(kept)][kept]
+        return table, np.isin(np.arange(start, self.last + 1), self.positions)
+
+
+def whole_window(readings: Readings) -> Arrival:
+    timeline = readings.timeline
+    assert timeline is not None
+    return Arrival(readings, timeline.grid, timeline.zone, timeline.first, timeline.first + timeline.rows - 1)
+
+
+def addition(spec: Spec, request: Addition, grid: TimeGrid) -> Arrival:
+    """Unlike a window's, its rows may lie far apart, and nothing is said about those between them."""
+    if request.times is None:
+        # A file's empty cells may only be those that a long table did not list.
+        return whole_window(request.readings)._replace(erases=False)
+    readings, options = request.readings, spec.read_options
+    if options.missing_values:
+        readings = replace(readings, values=without_sentinels(readings.values, options.missing_values))
+    if request.timezone is not None:
+        find_zone(request.timezone)
+    stamps = parse_iso(request.times, "timestamps[{}]".format if len(request.times) > 1 else lambda _: "its time")
+    home = grid.timezone if stamps.offsets is None or not is_fixed(grid.timezone or "") else None
+    moments = resolve(stamps, request.timezone or options.timezone or home, options.hour_ending)
+    found = match_spacing(grid, moments)
+    if len(found.misfits) or not same_rows(found.grid, grid):
+        time = stamps.describe(int(found.misfits[0]) if len(found.misfits) else 0)
+        raise InputError(f"each time must be on the stream's grid of {grid.freq!r}; {time} is not")
+    if len(request.times) == 1:
+        last = int(found.positions[0])
+        return Arrival(readings, found.grid, moments.zone, last + 1 - len(readings.values), last)
+    if len(np.unique(found.positions)) < len(found.positions):
+        raise InputError("each time must appear once; found two in one step")
+    first, last = int(found.positions.min()), int(found.positions.max())
+    return Arrival(readings, found.grid, moments.zone, first, last, found.positions)
+
+
+def with_models_names(spec: Spec, arrival: Arrival) -> Arrival:
+    """The series as a query will name them."""
+    readings = arrival.readings
+    if readings.named and (readings.series == spec.series or "".join(readings.series).isascii()):
+        return arrival
+    spellings = {normalize("NFC", name): name for name in spec.series}
+    names = readings.series if readings.named else names_by_position(spec, readings.values)
+    names = tuple(name if name in spec.places else spellings.get(normalize("NFC", name), name) for name in names)
+    return arrival._replace(readings=replace(readings, series=names, named=True))
+
+
+def same_rows(one: TimeGrid, other: TimeGrid) -> bool:
+    """Whether two grids number their rows alike. A caller's offset may change with the seasons."""
+    return one is other or vars(one) | {"timezone": None} == vars(other) | {"timezone": None}
