@@ -60,11 +60,12 @@ function versionOption(model, { version, error }) {
 }
 
 function facts(manifest) {
+  const { source, blended_with: partner } = manifest;
   const parts = [
-    manifest.architecture,
-    seriesCount(manifest.series.length),
-    `reads ${count(manifest.window, "row")}, forecasts ${manifest.horizon}`,
-    manifest.freq ? `step ${manifest.freq}` : "no times",
+    partner ? `${manifest.architecture} blended with ${partner.name}` : manifest.architecture,
+    source ? `pretrained, from ${source.name}` : seriesCount(manifest.series.length),
+    `reads ${source ? "up to " : ""}${count(manifest.window, "row")}, forecasts ${manifest.horizon}`,
+    !source && (manifest.freq ? `step ${manifest.freq}` : "no times"),
     `${manifest.runtime} on ${manifest.device}`,
     manifest.demo && "trained on simulated readings",
   ];

@@ -2,6 +2,7 @@
 
 import { address, getJson } from "../api.js";
 import { chip, html, remark } from "../dom.js";
+import { PRETRAINED } from "../forecast/pretrained.js";
 import { problem } from "../loading.js";
 import { SCORES } from "./scores.js";
 
@@ -11,7 +12,7 @@ const OFFERED = 5;
 export async function otherVersions(manifest, model, signal, onChange) {
   const isDefault = (version) => version === model.serving.default;
   const offered = model.versions
-    .filter(({ version, error }) => !error && version !== manifest.version)
+    .filter(({ version, error, architecture }) => !error && architecture !== PRETRAINED && version !== manifest.version)
     .sort((a, b) => isDefault(b.version) - isDefault(a.version) || b.version - a.version)
     .slice(0, OFFERED)
     .map(({ version }, place) => ({ version, kind: `other-${place}`, name: `version ${version}` }));

@@ -49,7 +49,8 @@ export function sourceCard(manifest, options, choose) {
   );
 }
 
-function needs({ window, horizon, series, known, calendar, holidays }) {
+function needs({ window, horizon, series, known, calendar, holidays, source }) {
+  if (source) return "This model is pretrained, so any series, step and length will do.";
   const times = calendar || holidays ? ", with their times" : "";
   const coming = ` End it with ${count(horizon, "row")} that hold only the coming values of ${listed(known)}.`;
   const rows = `It needs at least ${count(window, "row")} of the series ${listed(series, 3)}${times}.`;

@@ -8,8 +8,10 @@ import { count, figure, listed, percent } from "../format.js";
 
 // A baseline whose worst step is more than this many times the versions' worst would flatten their lines.
 const FAR = 1.5;
+const NO_BACKTEST = "A pretrained model has met none of your readings. To score it on a file, run forecastd evaluate.";
 
 export async function backtestView(manifest, signal, model) {
+  if (manifest.source) return card("No backtest", remark(NO_BACKTEST));
   const own = { kind: "model", name: `version ${manifest.version}`, scores: manifest.backtest.model };
   const baselines = Object.entries(manifest.backtest)
     .filter(([kind]) => kind !== "model")

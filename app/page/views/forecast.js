@@ -8,6 +8,7 @@ import { notesList } from "../forecast/notes.js";
 import { readingOptions } from "../forecast/options.js";
 import { seriesPicker } from "../forecast/picker.js";
 import { LEVELS, seriesPlots } from "../forecast/plots.js";
+import { horizonField, pretrainedButton } from "../forecast/pretrained.js";
 import { relationsCard } from "../forecast/relations.js";
 import { SAMPLE, askForFile, sourceCard } from "../forecast/source.js";
 import { inPageWords } from "../forecast/wording.js";
@@ -27,6 +28,7 @@ export async function forecastView(manifest, viewSignal) {
   viewSignal.throwIfAborted();
   const region = html("div", { class: "stack" });
   const { name, version } = manifest;
+  const horizon = manifest.source && horizonField(manifest.horizon, run);
 
   function run() {
     options.pointOut("");
@@ -34,22 +36,23 @@ export async function forecastView(manifest, viewSignal) {
     const origin = source === SAMPLE ? "the sample" : source.name;
     load(region, `Forecasting from ${origin}…`, (runSignal) => {
       const signal = AbortSignal.any([runSignal, viewSignal]);
-      return forecast(origin, signal).catch((error) => {
+      return forecast(origin, signal).catch(async (error) => {
+        const instead = error.status === 422 && !manifest.source && (await pretrainedButton(signal));
         signal.throwIfAborted();
-        throw explained(error, origin);
+        throw explained(error, origin, instead);
       });
     });
   }
 
-  function explained({ message, status, fileChanged }, origin) {
+  function explained({ message, status, fileChanged }, origin, instead) {
     const namesOptions = options.pointOut(message);
     const advice = {
-      413: `Keep only its latest rows: the model reads ${count(manifest.window, "row")}.`,
+      413: manifest.source ? "" : `Keep only its latest rows: the model reads ${count(manifest.window, "row")}.`,
       422: namesOptions ? "Fill in the option above and press Apply." : "Correct the file, then choose it again.",
     }[status];
     const error = new Error(`No forecast from ${origin}. ${inPageWords(message, options.names)} ${advice ?? ""}`);
     // The browser cannot see a correction until the file is chosen again.
-    if (advice || fileChanged) error.action = button("Choose the file again", () => askForFile(choose));
+    if (advice || fileChanged) error.action = [button("Choose the file again", () => askForFile(choose)), instead];
     return error;
   }
 
@@ -57,7 +60,7 @@ export async function forecastView(manifest, viewSignal) {
     const sampleUrl = source === SAMPLE ? address(["models", name, "sample"], { version }) : null;
     const file = sampleUrl ? await getFile(sampleUrl, signal) : source;
     const reading = { version, ...(!sampleUrl && options.values()) };
-    const asked = { ...reading, quantiles: LEVELS };
+    const asked = { ...reading, quantiles: LEVELS, ...horizon?.values() };
     const answer = await postFile(address(["forecast", name], { ...asked, history: true }), file, signal);
     const explain = () => postFile(address(["explain", name], reading), file, signal);
     const curl = curlCard(address(["forecast", name], asked), file.name, sampleUrl);
@@ -71,7 +74,7 @@ export async function forecastView(manifest, viewSignal) {
 
   options.onApply(run);
   run();
-  return [sourceCard(manifest, options.element, choose), region];
+  return [sourceCard(manifest, [horizon?.element, options.element], choose), region];
 }
 
 function results(answer, origin, explain) {

@@ -33,10 +33,12 @@ function cells(summary) {
   const across = (kind, text) => [html("td", { colspan: COLUMNS.length - 1, class: `across ${kind}` }, text)];
   if (summary.error) return across("damaged", summary.error);
   if (!summary.architecture) return across("quiet", "not checked yet");
-  const { rse, mae } = summary.scores.model;
+  const { rse, mae } = summary.scores.model ?? {};
   return [
     summary.architecture,
-    ...[rse, mae, summary.series_count, summary.window, summary.horizon].map(figure),
+    ...[rse, mae].map(figure),
+    summary.series_count ? figure(summary.series_count) : "any",
+    ...[summary.window, summary.horizon].map(figure),
     summary.freq ?? "–",
     summary.created.slice(0, 10),
   ];
