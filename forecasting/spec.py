@@ -56,6 +56,15 @@ class Attribute(Encoding):
     values: tuple[float | None, ...] = Field(description="of each series in training; for text, the category's index")
 
 
+class Partner(Frozen):
+    """The pretrained version that a trained one is blended with."""
+
+    name: str
+    onnx: str = Field(description="SHA-256 of its model.onnx, by which it is found in any store")
+    shares: tuple[float, ...] = Field(description="its share of the forecast, by step")
+    trained_window: int = Field(description="rows that the trained model reads; the rest of the window is for this one")
+
+
 class Spec(Frozen):
     architecture: str
     window: int = Field(description="rows that a forecast reads")
@@ -78,6 +87,7 @@ class Spec(Frozen):
     habits: Habits | None = None
     bounds: dict[str, tuple[float | None, float | None]] = {}
     settings: SerializeAsAny[Settings]
+    blended_with: Partner | None = None
 
     @field_validator("settings", mode="before")
     @classmethod
@@ -95,6 +105,18 @@ class Spec(Frozen):
     def is_pretrained(self) -> bool:
         """It has no series, grid or scaling of its own, and takes whatever readings come."""
         return self.architecture == CHRONOS_2
+
+    @property
+    def is_slow(self) -> bool:
+        """A forecast may take seconds, as Chronos-2 makes it or has a share in it."""
+        return self.is_pretrained or self.blended_with is not None
+
+    @property
+    def unblended(self) -> "Spec":
+        """That of the trained model alone."""
+        if self.blended_with is None:
+            return self
+        return self.model_copy(update={"window": self.blended_with.trained_window, "blended_with": None})
 
     @property
     def freq(self) -> str | None:

@@ -87,10 +87,11 @@ class Catalog:
         aliases = self.state.aliases | {DEFAULT: earlier.pop()}
         return Aliases(aliases=aliases, earlier_defaults=tuple(earlier), held=True, pruned=self.state.pruned)
 
-    def pruned(self, keep: int, is_intact: IsIntact) -> Aliases:
+    def pruned(self, keep: int, is_intact: IsIntact, needed: Iterable[int] = ()) -> Aliases:
         newest_first = sorted(self.versions, reverse=True)
         kept = {
             *self.state.aliases.values(),
+            *needed,
             *_until_intact(keep, newest_first, is_intact),
             *_until_intact(1, reversed(self.way_back()), is_intact),
         }

@@ -14,6 +14,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import count
@@ -22,6 +23,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from forecasting.errors import DamagedVersionError, NotFoundError, StoreError
+from forecasting.spec import Partner
 from model_store.catalog import DEFAULT, NAME, NUMBER, Aliases, Catalog, IsIntact, check_name
 from model_store.changes import Watcher, announce_change
 from model_store.manifest import Manifest, parse_manifest, sha256
@@ -37,6 +39,10 @@ HOW_TO_FILL = "train one with `forecastd train DATA --model dsanet`, or try `for
 def no_such_model(name: str, names: list[str]) -> NotFoundError:
     choices = f"there is {', '.join(names[:20])}" if names else f"the store is empty: {HOW_TO_FILL}"
     return NotFoundError(f"no model is named {name[:70]!r}; {choices}")
+
+
+def _is(partner: Partner, manifest: Manifest) -> bool:
+    return manifest.files.get(ONNX) == partner.onnx
 
 
 class Store:
@@ -107,7 +113,22 @@ class Store:
         for file, content in files.items():
             if sha256(content) != manifest.files.get(file):
                 raise DamagedVersionError(f"version {number} of {name!r} is damaged: {file} does not match its digest")
-        return Version.from_files(manifest, files)
+        version = Version.from_files(manifest, files)
+        if (partner := manifest.spec.blended_with) is None:
+            return version
+        lacking = (
+            f"version {number} of {name!r} is blended with a version of {partner.name!r} that is missing or damaged; "
+            "copy that one in from a store that has it"
+        )
+        if not any(_is(partner, each) for each in self.manifests(partner.name).values()):
+            raise DamagedVersionError(lacking)
+
+        def open_partner() -> Version:
+            if found := self._find(partner):
+                return found
+            raise DamagedVersionError(lacking)
+
+        return replace(version, open_partner=open_partner)
 
     def check_writable(self, name: str) -> None:
         """Fail before a long training run rather than after it."""
@@ -122,7 +143,14 @@ class Store:
             raise StoreError(f"{error}. {self._keep_unpublished(name, version)}") from error
 
     def add(self, name: str, version: Version) -> Manifest:
-        """Store a version under the next free number."""
+        """Store a version under the next free number. A blend brings its pretrained version, if that is lacking."""
+        # First so that no server finds the blend without it, and again in case it was pruned meanwhile.
+        self._keep_partner(version)
+        manifest = self._add(name, version)
+        self._keep_partner(version)
+        return manifest
+
+    def _add(self, name: str, version: Version) -> Manifest:
         # A folder that someone is copying in has no claim, and perhaps no manifest yet.
         folders = (item["path"].split("/")[1] for item in self._objects.under(check_name(name)))
         taken = [*self._numbers(f"{name}/{CLAIMS}"), *map(int, filter(NUMBER.fullmatch, folders))]
@@ -153,7 +181,7 @@ class Store:
     def prune(self, name: str, keep: int) -> list[int]:
         """Remove all but the newest `keep` intact versions and the protected ones, and what dead trainers left."""
         before, is_intact = self.existing(name).versions, self._checker(name)
-        pruned = self._change(name, lambda catalog: catalog.pruned(keep, is_intact)).pruned
+        pruned = self._change(name, lambda catalog: catalog.pruned(keep, is_intact, self.needed(name))).pruned
         whole = self.catalog(name).versions
         for item in self._objects.under(name):
             folder = item["path"].split("/")[1]
@@ -163,11 +191,38 @@ class Store:
                     self._objects.delete(item["path"])
         return [number for number in before if number in pruned]
 
+    def needed(self, name: str) -> dict[int, list[str]]:
+        """The versions of `name` that blends need, each with those blends as NAME:VERSION."""
+        pretrained = [manifest for manifest in self.manifests(name).values() if manifest.spec.is_pretrained]
+        needed = defaultdict(list)
+        for other in self.folders() if pretrained else ():
+            for blend in self.manifests(other).values():
+                if (partner := blend.spec.blended_with) and partner.name == name:
+                    for manifest in pretrained:
+                        if _is(partner, manifest):
+                            needed[manifest.version].append(f"{other}:{blend.version}")
+        return dict(needed)
+
     def replace_aliases(self, seen: Catalog, state: Aliases) -> bool:
         """Write `state`, unless the aliases have changed since `seen`."""
         if written := self._write(f"{seen.name}/{ALIASES}/{seen.revision + 1}", state.model_dump_json().encode()):
             announce_change(self._objects)
         return written
+
+    def _find(self, partner: Partner) -> Version | None:
+        return self.newest_intact(partner.name, lambda manifest: _is(partner, manifest))
+
+    def _keep_partner(self, version: Version) -> None:
+        if (partner := version.manifest.spec.blended_with) is None:
+            return
+        assert version.open_partner
+        while True:
+            catalog = self.catalog(partner.name)
+            if not any(_is(partner, each) for each in self.manifests(partner.name).values()):
+                self._add(partner.name, version.open_partner())
+            # A new entry in its alias log makes a `prune` that has already looked for blends look again.
+            if self.replace_aliases(catalog, catalog.state):
+                return
 
     def _checker(self, name: str) -> IsIntact:
         @cache

@@ -1,6 +1,7 @@
 """The content of one version, and the way from it to a Forecaster."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Self
 
 import safetensors.numpy
@@ -11,7 +12,8 @@ from forecasting.forecaster import Forecaster
 from forecasting.models.interface import Model
 from forecasting.models.relations import Mixes
 from forecasting.models.scaled import ScaledModel
-from forecasting.pretrained.chronos import open_chronos
+from forecasting.pretrained.blend import Blend
+from forecasting.pretrained.chronos import Chronos2, open_chronos
 from forecasting.pretrained.model import PretrainedModel
 from forecasting.pretrained.settings import Chronos2Settings
 from forecasting.runtimes import Device, open_runtime
@@ -31,6 +33,8 @@ class Version:
     weights: dict[str, Tensors]
     """In groups: `network`, `intervals`, `ridge` for the baseline of backtests, and `history` for promotion."""
     backtested_onnx: bytes | None = None
+    open_partner: "Callable[[], Version] | None" = None
+    """Of a blend: gives the pretrained version, which is too large to read before it is needed."""
 
     @classmethod
     def from_files(cls, manifest: Manifest, files: dict[str, bytes]) -> Self:
@@ -56,12 +60,27 @@ class Version:
             return self
         manifest = self.manifest.model_copy(update=dict(self.manifest.backtested) | {"backtested": None})
         own = {name.removeprefix(BACKTESTED): group for name, group in self.weights.items() if BACKTESTED in name}
-        return Version(manifest, self.backtested_onnx, own)
+        return Version(manifest, self.backtested_onnx, own, open_partner=self.open_partner)
+
+    def unblended(self) -> "Version":
+        """The trained model alone."""
+        changes: dict[str, object] = {"spec": self.manifest.spec.unblended}
+        if before := self.manifest.backtested:
+            changes["backtested"] = before.model_copy(update={"spec": before.spec.unblended})
+        return replace(self, manifest=self.manifest.model_copy(update=changes), open_partner=None)
 
     def model(self, device: Device = "cpu", threads: int | None = None) -> Model:
         if (spec := self.manifest.spec).is_pretrained:
-            return PretrainedModel(spec, open_chronos(spec.settings_as(Chronos2Settings), self.onnx, threads))
-        return self.trained_model(device, threads)
+            return PretrainedModel(spec, self.chronos(threads))
+        trained = self.unblended().trained_model(device, threads)
+        if spec.blended_with is None:
+            return trained
+        assert self.open_partner
+        pretrained = PretrainedModel(spec, self.open_partner().chronos(threads), self.manifest.fit.screening)
+        return Blend(spec, trained, pretrained)
+
+    def chronos(self, threads: int | None = None) -> Chronos2:
+        return open_chronos(self.manifest.spec.settings_as(Chronos2Settings), self.onnx, threads)
 
     def trained_model(self, device: Device = "cpu", threads: int | None = None) -> ScaledModel:
         spec, network = self.manifest.spec, self.weights["network"]
