@@ -12,10 +12,7 @@ from forecasting.errors import InputError
 from forecasting.horizons import default_horizon
 from forecasting.models.far import far_rows
 from forecasting.models.wild import looks_like_a_code
-from forecasting.pretrained.groups import count_channels
-from forecasting.pretrained.inputs import is_shared
-from forecasting.pretrained.settings import Chronos2Settings
-from forecasting.pretrained.work import ENOUGH_ROWS, check_known, rows_to_read
+from forecasting.pretrained.work import ENOUGH_ROWS, channels_of, rows_to_read
 from forecasting.readings import Readings
 from forecasting.readings.wording import quote
 from forecasting.spec import Encoding, Spec
@@ -25,7 +22,6 @@ def with_series(spec: Spec, readings: Readings, known: Sequence[str] | None = No
     """The `known` series come last. The default is those that the readings were read with."""
     if known is None:
         known = [name for name in dict.fromkeys(readings.options.known) if name in readings.series]
-    check_known(len(known) + len(readings.inputs))
     if not (targets := tuple(dict.fromkeys(name for name in readings.series if name not in known))):
         raise InputError("the readings must hold a series to forecast; found only those that are known in advance")
     changes = {
@@ -43,17 +39,16 @@ def adapted(
 ) -> tuple[Spec, Readings]:
     """For one forecast. The readings come back with notes on what will not be read."""
     spec, total = with_series(spec, readings, list(future)), len(readings.values)
-    _check_for_codes(readings, future)
     if horizon is None:
         coming = [*map(len, future.values()), *(len(each.values) - total for each in readings.inputs.values())]
         horizon = max(min(*coming, spec.horizon), 1) if coming else default_horizon(total, spec.grid)
     elif horizon not in range(1, spec.horizon + 1):
         raise InputError(f"horizon must be from 1 to {spec.horizon} for this model; found {horizon!r}")
 
-    shared = sum(map(is_shared, readings.inputs.values()))
-    channels = count_channels(len(spec.targets), len(spec.known) + shared, len(spec.inputs) - shared)
+    channels = channels_of(len(spec.targets), len(spec.known), readings.inputs.values())
+    _check_for_codes(readings, future)
     usable, horizon = min(total, spec.window), int(horizon)
-    rows = rows_to_read(channels, usable, horizon, spec.settings_as(Chronos2Settings).patch)
+    rows = rows_to_read(channels, usable, horizon)
     notes = list(readings.notes)
     if rows < min(usable, ENOUGH_ROWS):
         notes.append(f"Only the last {rows:,} rows were read. With fewer series at once, each gets more history.")

@@ -53,7 +53,7 @@ class PretrainedModel:
 
         channels = count_channels(len(columns), shared.shape[1], own.shape[2])
         begun = rows - int(present.any(1).argmax())
-        first = rows - rows_to_read(channels, begun, steps, self.chronos.settings.patch)
+        first = rows - rows_to_read(channels, begun, steps)
         past = window[first:, columns]
         quantiles = np.sort(forecast_groups(self.chronos, past, shared[first:], own[first:]), axis=0)
         if not np.isfinite(quantiles).all():

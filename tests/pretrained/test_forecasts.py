@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,13 +103,16 @@ def test_quantiles_rise_and_counts_stay_positive(model, rows, width, size):
 
 @given(channels=st.integers(1, 6000), rows=st.integers(1, 8192), horizon=st.integers(1, 1024))
 def test_work_is_bounded_or_refused(channels, rows, horizon):
+    def patches(read):
+        return channels * (math.ceil(read / 16) + 1 + math.ceil(horizon / 16))
+
     try:
-        read = work.rows_to_read(channels, rows, horizon, 16)
+        read = work.rows_to_read(channels, rows, horizon)
     except TooLargeError:
-        assert work.patches(channels, min(rows, work.FEWEST_ROWS), horizon, 16) > work.MOST_PATCHES
+        assert patches(min(rows, work.FEWEST_ROWS)) > work.MOST_PATCHES
     else:
         assert min(rows, work.FEWEST_ROWS) <= read <= rows
-        assert work.patches(channels, read, horizon, 16) <= work.MOST_PATCHES
+        assert patches(read) <= work.work_of(channels, rows, horizon) <= work.MOST_PATCHES
 
 
 def test_what_it_cannot_take_is_explained(model):
