@@ -23,10 +23,8 @@ MOST_KNOWN = 50
 def channels_of(series: int, known: int, inputs: Iterable[Input]) -> int:
     """For so many series to forecast and so many that are known in advance, with a long table's `inputs`."""
     shared = [is_shared(each) for each in inputs]
-    if known + len(shared) > MOST_KNOWN:
-        raise TooLargeError(
-            f"Chronos-2 takes {MOST_KNOWN} inputs that are known in advance; found {known + len(shared):,}"
-        )
+    if (found := known + len(shared)) > MOST_KNOWN:
+        raise TooLargeError(f"Chronos-2 takes {MOST_KNOWN} inputs that are known in advance; found {found:,}")
     return count_channels(series, known + shared.count(True), shared.count(False))
 
 
