@@ -212,7 +212,9 @@ class Client:
         accept = accept if question.readings.named else JSON
         headers = {"Content-Type": media_type, "Accept": accept}
         response = self._request("POST", "forecast", question.name, question.version, parameters, headers, body)
-        answer = answer_of(response, spec.targets_among(series), question.options["quantiles"])
+        # A pretrained model learns from the request which series are known, and so not forecast.
+        targets = tuple(name for name in spec.targets_among(series) if name not in (question.future or ()))
+        answer = answer_of(response, targets, question.options["quantiles"])
         return answer or self._post(question, message, JSON)
 
     def _describe(self, name: str, version: int | str | None) -> _Described:

@@ -47,7 +47,8 @@ class Forecaster:
 
     def try_out(self, levels: Sequence[float] = ()) -> None:
         """Forecast a made-up window, to see that the model runs and what that costs."""
-        spec, rows = self.spec, self.spec.window + self.spec.horizon
+        spec = self.spec.unblended
+        rows = spec.window + spec.horizon
         if spec.is_pretrained:
             self.model.predict(Batch(np.arange(32.0).reshape(1, -1, 1), series=("trial",), horizon=1), levels)
             return

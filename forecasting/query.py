@@ -83,8 +83,8 @@ def make_query(
     window = readings.values[-rows:]
     timeline = None if readings.timeline is None else readings.timeline.span(total - rows, total)
     notes = [*readings.notes, *notes_on_new(spec, readings.series)]
-    if rows < spec.window:
-        notes.append(f"The window has {count(rows, 'row')}. The model does best with {spec.window}.")
+    if rows < (best := spec.unblended.window):
+        notes.append(f"The window has {count(rows, 'row')}. The model does best with {best}.")
     known = clock = None
     if spec.known or spec.needs_times or future:
         _check_known_inputs(spec, timeline, future or {}, horizon)

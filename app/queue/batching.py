@@ -29,6 +29,8 @@ class Batcher:
         self._lanes: dict[ServedModel, Lane] = {}
         self._tasks: dict[ServedModel, asyncio.Task[None]] = {}
         self._threads = ThreadPoolExecutor(THREADS, "forecast")
+        # Slow models take turns on one thread, so that together they hold neither the other threads nor every core.
+        self._slow_thread = ThreadPoolExecutor(1, "slow-forecast")
 
     def run(self, job: Job) -> asyncio.Future[Outcome]:
         outcome: asyncio.Future[Outcome] = asyncio.Future()
@@ -57,13 +59,15 @@ class Batcher:
     async def _compute(self, batch: Lane) -> None:
         """Work that proves longer than estimated, as with many quantiles, is finished on a thread."""
         progress = compute(list(batch))
-        on_loop = _seconds(next(iter(batch))) < LOOP_SECONDS
+        first = next(iter(batch))
+        on_loop = _seconds(first) < LOOP_SECONDS
+        threads = self._slow_thread if first.model.manifest.spec.is_slow else self._threads
         finished = False
         while not finished:
             if on_loop:
                 outcomes, finished = _advance(progress, 1.5 * LOOP_SECONDS)
             else:
-                work = self._threads.submit(_advance, progress, THREAD_SECONDS)
+                work = threads.submit(_advance, progress, THREAD_SECONDS)
                 outcomes, finished = await asyncio.wrap_future(work)
             on_loop = False
             while outcomes:

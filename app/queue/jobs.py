@@ -16,6 +16,7 @@ from app.wire.request import DecodedRequest, Request, in_window, trimmed
 from forecasting.documents import as_json
 from forecasting.errors import InputError, TooLargeError
 from forecasting.forecaster import Forecast
+from forecasting.pretrained.lists import check_work
 from forecasting.query import Query
 
 # In one run of a model. A request that wants more is a large answer.
@@ -133,6 +134,8 @@ def _hindrance(job: Job) -> Outcome | None:
         raise TooLargeError(f"an answer may have {MAX_CELLS:,} {kind}; these would be {values:,}")
     if job.explain:
         return None
+    if job.is_list and job.model.manifest.spec.is_slow:
+        check_work([request.query for request in job.requests if isinstance(request, DecodedRequest)])
     if has_streams and not job.feedback:
         return NeedsStreams()
     if not job.is_list:

@@ -96,9 +96,12 @@ class Scheduler:
             return await _decode(job, self._large_decoder)
 
     async def _with_large_answer(self, job: Job, working_bytes: int) -> Outcome:
+        job.has_turn = True
+        # Slow models already work one at a time, and would keep the turn from the others for seconds.
+        if job.model.manifest.spec.is_slow:
+            return await self._batcher.run(job)
         async with self._large_turn(job, working_bytes):
             self._large_decoder.stop()
-            job.has_turn = True
             return await self._batcher.run(job)
 
     @asynccontextmanager
