@@ -45,9 +45,10 @@ def train(
     device: Device = "auto",
     set: Mapping[str, Any] | None = None,
     promote: Literal["if-better", "always", "never"] = "if-better",
-    calendar: bool = False,
+    calendar: bool | None = None,
     holidays: str | None = None,
     known: Sequence[str] = (),
+    static: Sequence[str] = (),
     targets: Sequence[str] = (),
     bounds: Limits | Mapping[str | None, Limits] | None = None,
     refit: bool | None = None,
@@ -72,9 +73,10 @@ def train(
         device: `auto` takes a CUDA GPU if there is one.
         set: Settings of the architecture, such as `{"width": 64}`. docs/models.md lists them.
         promote: When the new version becomes the default.
-        calendar: Use the time of day, week and year.
+        calendar: Use the time of day, week and year. The default is yes, if it helps on validation rows.
         holidays: Use the public holidays of a region, such as `US` or `DE-BY`.
-        known: Series whose coming values are known, such as a planned price.
+        known: What is known in advance, such as a planned price: series of a wide table, or columns of a long one.
+        static: Columns of a long table that describe each series, such as its region.
         targets: Forecast only these series, and use the others as inputs.
         bounds: Keep forecasts within `(low, high)`, for all series or by name. Either may be None.
         refit: After the backtest, fit on all rows. The default is yes, unless `split` is given.
@@ -113,11 +115,12 @@ def train(
         "calendar": calendar,
         "holidays": holidays,
         "known": as_names(known),
+        "static": as_names(static),
         "targets": as_names(targets),
         "bounds": {None: bounds} if isinstance(bounds, tuple | list) else bounds or {},
     }
     options = validated(TrainOptions, keywords)
-    table = read(readings, reading, parent.manifest.spec if parent else None, options.known)
+    table = read(readings, reading, parent.manifest.spec if parent else None, options.known, options.static)
 
     # Only now, so that a mistake is reported before the seconds that importing torch takes.
     from training import pipeline

@@ -74,15 +74,16 @@ def without_series(readings: Readings, unwanted: set[str]) -> Readings:
 
 
 def names_by_position(spec: Spec, values: Units) -> tuple[str, ...]:
-    """The series of columns that have no names. Those that were added since an earlier version come last."""
+    """The series of columns that have no names. Their number tells which version the caller was written for."""
     if spec.is_pretrained and not spec.series:
         return tuple(f"column_{column + 1}" for column in range(values.shape[1]))
-    if values.shape[1] not in (len(spec.series), *spec.earlier_widths):
-        advice = ". To send other series, name them" if spec.any_series else ""
-        raise InputError(
-            f"each row must have {len(spec.series)} values ({listing(spec.series)}); found {values.shape[1]}{advice}"
-        )
-    return spec.series[: values.shape[1]]
+    for series in (spec.series, *spec.earlier_series):
+        if len(series) == values.shape[1]:
+            return series
+    advice = ". To send other series, name them" if spec.any_series else ""
+    raise InputError(
+        f"each row must have {len(spec.series)} values ({listing(spec.series)}); found {values.shape[1]}{advice}"
+    )
 
 
 def notes_on_new(spec: Spec, series: tuple[str, ...]) -> list[str]:

@@ -1,13 +1,13 @@
 """Check what a caller sent against what a model needs."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from forecasting.arrays import Clock, Units
 from forecasting.errors import InputError
-from forecasting.matching import as_trained, matched, names_by_position, notes_on_new
+from forecasting.matching import matched, notes_on_new
 from forecasting.models.intervals import check_levels
 from forecasting.models.wild import looks_like_a_code
 from forecasting.pretrained.adapting import adapted, with_series
@@ -15,17 +15,6 @@ from forecasting.readings import Input, Readings, Timeline
 from forecasting.readings.wording import count, listing
 from forecasting.series_inputs import attributes_for, inputs_for
 from forecasting.spec import Spec
-
-__all__ = ["Future", "Query", "first_rows", "listed", "make_query", "names_by_position", "split_future"]
-
-
-def listed(names: Iterable[str]) -> str:
-    return listing(list(names))
-
-
-def match_series(spec: Spec, readings: Readings) -> tuple[Units, tuple[str, ...]]:
-    return as_trained(spec, readings).values, readings.series
-
 
 Future = Mapping[str, Sequence[float | None]]
 
@@ -53,10 +42,6 @@ class Query:
     inputs: Mapping[str, Input] = field(default_factory=dict)
     """`[rows + steps, series]` each."""
     static: Mapping[str, Input] = field(default_factory=dict)
-
-    @property
-    def order(self) -> tuple[str, ...]:
-        return self.targets
 
 
 def make_query(

@@ -58,7 +58,7 @@ def recoded(name: str, sent: Input, encoding: Encoding, notes: list[str]) -> Inp
         indices = values[present].astype(int)
     place = {category: index for index, category in enumerate(encoding.categories)}
     if new := [categories[index] for index in np.unique(indices) if categories[index] not in place]:
-        notes.append(f"{quote(name)} has categories that training did not meet: {listing(new)}.")
+        notes.append(f"{quote(name)} has categories that the model does not know: {listing(new)}.")
     result = np.full(values.shape, np.nan)
     result[present] = np.array([place.get(category, len(place)) for category in categories])[indices]
     return Input(result, encoding.categories)

@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, ValidationInfo, field_validator
 
-from forecasting.architectures import CHRONOS_2, settings_of
+from forecasting.architectures import CHRONOS_2, NETWORKS, settings_of
 from forecasting.readings import ReadOptions, TimeGrid
-from forecasting.settings import Settings
+from forecasting.settings import Format1Settings, Settings
 
 Kind = TypeVar("Kind", bound=Settings)
 
@@ -47,6 +47,8 @@ class Encoding(Frozen):
 
     categories: tuple[str, ...] | None = Field(None, description="for text, the commonest first")
     logarithm: bool = Field(False, description="whether its logarithm is taken, as for prices")
+    lowest: float = 0
+    highest: float = 0
     mean: float = 0
     deviation: float = 1
     within_series: float = Field(1, description="its deviation from each series' own mean")
@@ -72,13 +74,14 @@ class Spec(Frozen):
     series: tuple[str, ...] = Field(description="the columns of a window, in training order")
     targets: tuple[str, ...] = Field(description="the series that are forecast")
     any_series: bool = Field(False, description="whether it takes some of its series, new ones, and short windows")
-    earlier_widths: tuple[int, ...] = Field(
-        (), description="how many of the series, from the first, earlier versions had"
+    earlier_series: tuple[tuple[str, ...], ...] = Field(
+        (), description="the columns of earlier versions, newest first, whose callers may still send no names"
     )
     known: tuple[str, ...] = Field((), description="the series whose coming values go in `future`")
     inputs: dict[str, Encoding] = Field({}, description="known in advance, with a value for each series and row")
     static: dict[str, Attribute] = {}
-    calendar: bool = False
+    calendar: bool = Field(False, description="whether it reads the calendar when a request has times")
+    calendar_cycles: tuple[str, ...] = Field((), description="which of day, week and year it was offered in training")
     holidays: Holidays | None = None
     grid: TimeGrid | None = None
     season: int = Field(description="rows in the cycle that seasonal naive repeats")
@@ -86,6 +89,7 @@ class Spec(Frozen):
     scaling: Scaling
     habits: Habits | None = None
     bounds: dict[str, tuple[float | None, float | None]] = {}
+    bounds_for_all: tuple[float | None, float | None] | None = Field(None, description="which new series get too")
     settings: SerializeAsAny[Settings]
     blended_with: Partner | None = None
 
@@ -93,6 +97,8 @@ class Spec(Frozen):
     @classmethod
     def _own_settings(cls, values: Any, info: ValidationInfo) -> Settings:
         """A stored version may list the settings of other architectures too."""
+        if info.data["architecture"] in NETWORKS and not info.data["any_series"]:
+            return Format1Settings(**dict(values))
         kind = settings_of(info.data["architecture"])
         return kind(**{name: value for name, value in dict(values).items() if name in kind.model_fields})
 
@@ -123,6 +129,11 @@ class Spec(Frozen):
         return self.grid.freq if self.grid else None
 
     @property
+    def gives_quantiles(self) -> bool:
+        """Whether its runtime does, as a network's has since store format 2."""
+        return self.any_series and self.architecture in NETWORKS
+
+    @property
     def reads_times(self) -> bool:
         return self.calendar or self.holidays is not None
 
@@ -142,6 +153,14 @@ class Spec(Frozen):
         """The longest cycle that a window shows twice, or else 1."""
         cycles = (self.season, *(self.grid.seasons if self.grid else ()))
         return max((cycle for cycle in cycles if 2 * cycle <= self.window), default=1)
+
+    @property
+    def cycles(self) -> tuple[int, ...]:
+        """The shortest and the longest of the cycles that fit in a window."""
+        fitting = [
+            cycle for cycle in (self.season, *(self.grid.seasons if self.grid else ())) if 1 < cycle <= self.window
+        ]
+        return tuple(sorted({min(fitting), max(fitting)})) if fitting else ()
 
     def reading_options(self, given: ReadOptions) -> ReadOptions:
         """A file is read as the training data was, unless told otherwise. A pretrained model has met no file."""

@@ -10,8 +10,8 @@ from forecasting.arrays import Tensors
 from forecasting.cores import usable_cores
 from forecasting.forecaster import Forecaster
 from forecasting.models.interface import Model
-from forecasting.models.relations import Mixes
 from forecasting.models.scaled import ScaledModel
+from forecasting.models.trained import trained_model
 from forecasting.pretrained.blend import Blend
 from forecasting.pretrained.chronos import Chronos2, open_chronos
 from forecasting.pretrained.model import PretrainedModel
@@ -22,8 +22,6 @@ from model_store.manifest import Manifest
 WEIGHTS, ONNX, BACKTESTED_ONNX = "weights.safetensors", "model.onnx", "backtested.onnx"
 # Begins the names of the groups of weights that belong with that last file.
 BACKTESTED = "backtested_"
-# Names that the store format fixes, whatever the networks call these weights.
-MIXES, GATHER = "recent.mixes", "recent.gather.weight"
 
 
 @dataclass(frozen=True)
@@ -84,9 +82,10 @@ class Version:
 
     def trained_model(self, device: Device = "cpu", threads: int | None = None) -> ScaledModel:
         spec, network = self.manifest.spec, self.weights["network"]
+        # Of a format-1 network, only the ONNX file can still be run.
+        device = "cpu" if self.manifest.format == 1 else device
         runtime = open_runtime(spec, self.onnx, network, device, threads or usable_cores())
-        mixes = Mixes(network[MIXES], network.get(GATHER)) if MIXES in network else None
-        return ScaledModel(spec, runtime, self.weights["intervals"], mixes)
+        return trained_model(spec, runtime, network, self.weights["intervals"])
 
     def forecaster(self, device: Device = "cpu", threads: int | None = None) -> Forecaster:
         return Forecaster(self.model(device, threads))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from forecasting.architectures import ARCHITECTURES
 from forecasting.forecaster import Forecaster
-from forecasting.models.scaled import ScaledModel
+from forecasting.models.trained import trained_model
 from forecasting.query import make_query
 from forecasting.readings import Readings, place_readings, write_csv
 from forecasting.spec import Spec
@@ -16,7 +16,7 @@ from training.options import TrainOptions
 SERIES = ("north", "south", "east")
 WINDOW, HORIZON = 32, 4
 START = np.datetime64("2026-01-01T00:00:00")
-TINY = {"width": "16", "depth": "1", "channels": "4", "branch_width": "8", "batch": "32", "learning_rate": "0.005"}
+TINY = {"width": "16", "depth": "1", "channels": "8", "branch_width": "8", "batch": "32", "learning_rate": "0.005"}
 
 
 def stamps(rows, first=0):
@@ -100,4 +100,4 @@ def in_torch(version, device="cpu"):
 
     spec = version.manifest.spec
     runtime = TorchRuntime.from_weights(spec, version.weights["network"], device)
-    return Forecaster(ScaledModel(spec, runtime, version.weights["intervals"]))
+    return Forecaster(trained_model(spec, runtime, version.weights["network"], version.weights["intervals"]))

@@ -47,9 +47,10 @@ class TrainOptions(BaseModel):
     device: str = "auto"
     set: dict[str, Any] = {}
     promote: Promote = "if-better"
-    calendar: bool = False
+    calendar: bool | None = None
     holidays: str | None = None
     known: tuple[str, ...] = ()
+    static: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
     bounds: dict[str | None, Bounds] = {}
     """By series; None stands for all."""

@@ -7,7 +7,7 @@ from importlib.metadata import version as release
 from typing import NamedTuple
 
 from forecasting.cores import usable_cores
-from forecasting.models.scaled import ScaledModel
+from forecasting.models.trained import trained_model
 from forecasting.networks.weights import weights_of
 from forecasting.runtimes import Device, open_runtime
 from forecasting.runtimes.torch_runtime import TorchRuntime
@@ -35,17 +35,18 @@ class Packed(NamedTuple):
 def pack(
     plan: Plan, fitted: Fitted, record: FitRecord, options: TrainOptions, device: Device, report: Callable[[str], None]
 ) -> Packed:
-    spec, readings, split, _ = plan
+    spec, readings, split = fitted.spec, plan.readings, plan.split
     report("Exporting to ONNX and checking it against torch")
     onnx = export_checked(fitted.network.cpu(), fitted.windows, split.validation)
     weights = {"network": weights_of(fitted.network), "ridge": {"map": fitted.ridge.map}}
     runtime = open_runtime(spec, onnx, weights["network"], device, usable_cores())
     report("Calibrating intervals")
-    weights["intervals"] = calibrate(ScaledModel(spec, runtime), fitted.windows, split, options.seed)
+    model = trained_model(spec, runtime, weights["network"])
+    weights["intervals"] = calibrate(model, fitted.windows, split, options.seed)
     weights["history"] = sample_history(readings.values[: split.validation.stop], spec.scaling.mean)
     report("Backtesting")
     backtest = Backtest([spec], readings, split.test)
-    scorers = {"model": backtest.score(ScaledModel(spec, runtime, weights["intervals"]))}
+    scorers = {"model": backtest.score(model)}
     scorers |= backtest.score_baselines(spec, fitted.ridge.map)
     start, end = time_span(readings)
     manifest = Manifest(
@@ -63,7 +64,7 @@ def pack(
         ),
         trained_until=seen_until(readings, split.validation.stop),
         fit=record,
-        blend=fitted.blend,
+        blend=fitted.choices.blend,
         backtest={name: scorer.scores() for name, scorer in scorers.items()},
     )
     return Packed(Version(manifest, onnx, weights), scorers)
@@ -71,8 +72,8 @@ def pack(
 
 def pack_refit(first: Version, plan: Plan, checked: Fitted, whole: Fitted, seed: int, device: Device) -> Packed:
     """The refitted model, which keeps `first` inside it for backtests and comparisons."""
-    spec, readings, test = whole.windows.spec, plan.readings, plan.split.test
-    model = ScaledModel(spec, TorchRuntime(checked.network, device))
+    spec, readings, test = whole.spec, plan.readings, plan.split.test
+    model = trained_model(spec, TorchRuntime(checked.network, spec, device), weights_of(checked.network))
     backtest = Backtest([spec], readings, test)
     test_scores = {"model": backtest.score(model, ())} | backtest.score_baselines(spec, checked.ridge.map)
     weights = {BACKTESTED + name: group for name, group in first.weights.items() if name != "history"}
@@ -84,7 +85,7 @@ def pack_refit(first: Version, plan: Plan, checked: Fitted, whole: Fitted, seed:
     changes = {
         "spec": spec,
         "trained_until": seen_until(readings, len(readings.values)),
-        "blend": whole.blend,
+        "blend": whole.choices.blend,
         "backtested": Backtested(spec=before.spec, trained_until=before.trained_until, blend=before.blend),
     }
     return Packed(Version(before.model_copy(update=changes), onnx, weights, first.onnx), test_scores)

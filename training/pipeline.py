@@ -10,6 +10,7 @@ import torch
 from forecasting.architectures import ARCHITECTURES
 from forecasting.cores import usable_cores
 from forecasting.errors import DamagedVersionError
+from forecasting.matching import without_series
 from forecasting.readings import Readings
 from forecasting.runtimes import Device, choose_device
 from forecasting.spec import Spec
@@ -21,7 +22,7 @@ from training.fit.fitting import Fitting
 from training.fit.ranks import Ranks, joined
 from training.options import TrainOptions
 from training.packing import Packed, fit_record, pack, pack_refit
-from training.plan.continuing import inherited, plan_from
+from training.plan.continuing import inherited, plan_from, stored_weights
 from training.plan.planning import Plan, plan_new
 
 Report = Callable[[str], None]
@@ -55,7 +56,11 @@ def train(
         if packed is None:
             number, promoted = ranks.from_first(0, 0)
             return Published(store.open_number(options.name, number), Decision(bool(promoted), "the first rank chose"))
-        published = _publish(store, packed, plan, options, report, is_first=current is None)
+        # A closed series may have kept its place in the plan, where its empty column would look like a fault.
+        closed = set(plan.readings.series).difference(readings.series) if readings.named else set()
+        published = _publish(
+            store, packed, plan, without_series(plan.readings, closed), options, report, is_first=current is None
+        )
         ranks.from_first(published.version.manifest.version, published.decision.promoted)
     return published
 
@@ -65,8 +70,7 @@ def _fit_and_pack(
 ) -> Packed | None:
     """Every rank fits, and the first alone packs."""
     fitting = Fitting(options, ranks, report)
-    same_series = parent is not None and parent.manifest.spec.series == plan.spec.series
-    first = fitting.first(plan, parent.weights["network"] if parent and same_series else None)
+    first = fitting.first(plan, stored_weights(parent, plan.spec) if parent else None)
     refits = fitting.refit(plan, first) if options.refits else None
     if ranks.rank > 0:
         return None
@@ -78,13 +82,13 @@ def _fit_and_pack(
 
 
 def _publish(
-    store: Store, packed: Packed, plan: Plan, options: TrainOptions, report: Report, is_first: bool
+    store: Store, packed: Packed, plan: Plan, readings: Readings, options: TrainOptions, report: Report, is_first: bool
 ) -> Published:
     version = replace(packed.version, manifest=store.publish(options.name, packed.version))
     # A later version has the default to beat. A first one has only the baselines.
     guarded = is_first and options.promote == "if-better" and not ARCHITECTURES[options.model].is_rule
     if not guarded or not (winner := clear_winner(packed.test_scores, plan.spec.targets, len(plan.split.test))):
-        return Published(version, consider(store, version, plan.readings, options.promote))
+        return Published(version, consider(store, version, readings, options.promote))
 
     baseline, scores = winner
     lost = (
@@ -92,12 +96,13 @@ def _publish(
         f"error {scores.new:.4g} against {scores.old:.4g}) and is only stored. This version is {baseline}"
     )
     report(f"The {options.model} lost clearly to {baseline}, which is published in its place")
-    spec = plan.spec.model_copy(update={"architecture": baseline, "settings": ARCHITECTURES[baseline].settings()})
+    changes = {"architecture": baseline, "settings": ARCHITECTURES[baseline].settings(), "calendar": False}
+    spec = plan.spec.model_copy(update=changes)
     alone = Ranks(0, 1, torch.device("cpu"))
     instead = _fit_and_pack(plan._replace(spec=spec), options, None, alone, "cpu", lambda _: None)
     assert instead is not None
     version = replace(instead.version, manifest=store.publish(options.name, instead.version))
-    promoted, reason = consider(store, version, plan.readings, options.promote)
+    promoted, reason = consider(store, version, readings, options.promote)
     return Published(version, Decision(promoted, f"{reason}; {lost}"))
 
 

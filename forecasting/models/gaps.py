@@ -42,3 +42,17 @@ def fill_gaps(windows: Scaled | Units, cycle: int | None = None) -> Mask | None:
             cells = MissingCells(sample[long], series[long], row[long], before[long], after[long])
             windows[cells.sample, cells.row, cells.series] = estimate(windows, missing, cells, cycle)
     return missing
+
+
+def repeat_history(windows: Scaled, missing: Mask, cycles: tuple[int, ...]) -> None:
+    """Fill the rows before each series' first reading, in place, by repeating its history backwards in whole cycles.
+
+    Unlike an estimate, that keeps its noise, and so the spread by which a network scales it.
+    """
+    samples, columns = missing[:, 0].nonzero()
+    rows, first = np.arange(windows.shape[1]), missing[samples, :, columns].argmin(1)[:, None]
+    period = history = len(rows) - first
+    for cycle in cycles:
+        period = np.where(history >= cycle, history // cycle * cycle, period)
+    sources = np.where(rows < first, len(rows) - period + (rows - len(rows)) % period, rows)
+    windows[samples, :, columns] = np.take_along_axis(windows[samples, :, columns], sources, axis=1)

@@ -1,9 +1,8 @@
-"""Quantiles around any model's point forecast.
+"""Quantiles around the point forecast of a baseline, or of a version of store format 1.
 
 A small network reads the window and the forecast and gives a width below and a width above for each
 cell. A table from the validation rows says how many widths away each quantile lies, and a second
 one what to add for errors far beyond the widths. Series that are mostly still may have their own pair.
-Two more tables say how much wider an interval must be for a series that is late, or that has few readings.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,6 +14,8 @@ import numpy as np
 from forecasting.arrays import Indices, Mask, Scaled, Tensors
 from forecasting.errors import InputError
 from forecasting.models.scaler import Inputs
+from forecasting.models.widening import gappy
+from forecasting.spec import Spec
 
 LEVELS = np.linspace(0.01, 0.99, 99)
 CENTRAL_80 = (0.1, 0.9)
@@ -35,10 +36,11 @@ def check_levels(levels: Sequence[float]) -> None:
             raise InputError(f"quantiles must be from 0.01 to 0.99; found {level:g}")
 
 
-def describe(windows: Scaled, points: Scaled, season: int, estimated: Mask | None) -> tuple[Scaled, Scaled]:
+def describe(spec: Spec, inputs: Inputs, points: Scaled) -> tuple[Scaled, Scaled]:
     """`[batch, series, features]` about the situation, and `[batch, series, steps]` about each step."""
-    rows = windows.shape[1]
-    lag = season if season < rows else 0
+    # Without screening, widths are learned on filled readings.
+    windows, estimated = inputs.windows, inputs.estimated if spec.habits else None
+    lag = spec.season if spec.season < spec.window else 0
     lowest = windows.min(1, keepdims=True)
     sizes = np.concatenate(
         [
@@ -66,26 +68,21 @@ def log_widths(weights: Mapping[str, Any], situation: Any, headroom: Any, series
     return below.clip(-9).clip(max=widest), above.clip(-9).clip(max=widest)
 
 
-def widths(weights: Tensors, inputs: Inputs, points: Scaled, season: int) -> tuple[Scaled, Scaled]:
-    """Below and above, `[batch, steps, series]`."""
-    # Widths that were learned without those tables were learned on filled readings.
-    estimated = inputs.estimated if "late" in weights else None
-    situation, headroom = describe(inputs.windows, points, season, estimated)
-    if inputs.outgrown is not None:
-        # What was learned of such a series no longer holds, so it is taken for an average one.
-        own = np.where(inputs.outgrown[..., None], np.median(weights["series"], axis=0), weights["series"])
-        weights = weights | {"series": own}
-    below, above = log_widths(weights, situation, headroom, slice(None))
-    return np.exp(below).transpose(0, 2, 1), np.exp(above).transpose(0, 2, 1)
-
-
-def offsets(weights: Tensors, inputs: Inputs, points: Scaled, season: int, levels: Sequence[float]) -> Scaled:
+def offsets(
+    weights: Tensors, spec: Spec, identities: Indices, inputs: Inputs, points: Scaled, levels: Sequence[float]
+) -> Scaled:
     """`[levels, batch, steps, series]` to add to the points. The tables rise, so they never cross."""
-    below, above = widths(weights, inputs, points, season)
+    new = identities == len(spec.series)
+    own = weights["series"].take(identities, axis=0, mode="clip")
+    # A series that has outgrown what was learned of it is taken for an average one, as a new one is.
+    if (unlearned := new if inputs.outgrown is None else new | inputs.outgrown).any():
+        own = np.where(unlearned[..., None], np.median(weights["series"], axis=0), own)
+    sides = log_widths(weights | {"series": own}, *describe(spec, inputs, points), slice(None))
+    below, above = (np.exp(side).transpose(0, 2, 1) for side in sides)
     between = _interpolation(tuple(levels))
 
-    still = weights["still"] > 0 if "still" in weights else None
-    if still is not None and "late" in weights:
+    still = (weights["still"].take(identities, mode="clip") > 0) | new if "still" in weights else None
+    if still is not None and spec.habits:
         still = (still & is_still(inputs.windows))[:, None]
 
     def at_levels(name: str) -> Any:
@@ -95,47 +92,12 @@ def offsets(weights: Tensors, inputs: Inputs, points: Scaled, season: int, level
         return np.where(still, (between @ weights[f"still_{name}"])[:, None, :, None], usual)
 
     multiples = at_levels("table")
-    found = multiples * np.where(multiples < 0, below, above) + at_levels("tails")
-    if inputs.estimated is not None and "late" in weights:
-        samples, columns = _gappy(inputs.estimated)
-        found.transpose(1, 3, 0, 2)[samples, columns] *= _widening(weights, inputs.estimated[samples, :, columns])[
-            :, None
-        ]
-    return found
-
-
-def rows_late(estimated: Mask) -> Indices:
-    """For each of `[series, rows]`, how many rows have passed since its last reading."""
-    return np.where(estimated.all(1), estimated.shape[1], (~estimated[:, ::-1]).argmax(1))
-
-
-def ladder(window: int) -> Indices:
-    """The numbers of rows for which widening is measured: 1, 2, 4 and so on, from either end of the window."""
-    doubling = 2 ** np.arange((window // 2).bit_length())
-    return np.unique([*doubling, *(window - doubling)])
+    return multiples * np.where(multiples < 0, below, above) + at_levels("tails")
 
 
 def is_still(windows: Scaled) -> Mask:
     """`[batch, series]`: whether many readings repeat the one before. A series that was still may have woken."""
     return np.asarray((windows[:, 1:] == windows[:, :-1]).mean(1) > STILL_IN_WINDOW)
-
-
-def _widening(weights: Tensors, estimated: Mask) -> Scaled:
-    """`[series, steps]` for `[series, rows]`."""
-    rungs = ladder(estimated.shape[1])
-
-    def look_up(table: Scaled, rows: Indices) -> Any:
-        place = np.interp(rows, rungs, np.arange(len(rungs)))
-        return (1 - np.abs(place[:, None] - np.arange(len(rungs)))).clip(0) @ table
-
-    late = rows_late(estimated)
-    for_lateness = np.where(late[:, None] > 0, look_up(weights["late"], late), 1)
-    return np.maximum(for_lateness, look_up(weights["thin"], (~estimated).sum(1)))
-
-
-def _gappy(estimated: Mask) -> tuple[Indices, ...]:
-    """The samples and series that are late or lack many readings. A few gaps inside a window change little."""
-    return (estimated[:, -1] | (estimated.sum(1) > estimated.shape[1] / 16)).nonzero()
 
 
 def _recent_changes(windows: Scaled, lag: int, estimated: Mask | None) -> Scaled:
@@ -145,7 +107,7 @@ def _recent_changes(windows: Scaled, lag: int, estimated: Mask | None) -> Scaled
     means = _recent_means(rows) @ changes
     if estimated is not None and lag:
         # Estimates are smoother than readings, so here the spans count real changes only.
-        samples, columns = _gappy(estimated)
+        samples, columns = gappy(estimated)
         absent = estimated[samples, :, columns]
         real = ~(absent[:, lag:] | absent[:, :rows])[:, None]
         taken = real & (real[..., ::-1].cumsum(2)[..., ::-1] <= np.array([*RECENT_ROWS, rows])[:, None])

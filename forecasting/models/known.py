@@ -1,7 +1,7 @@
 """Inputs known in advance, as one row of features for each row of the window and the horizon."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -9,16 +9,20 @@ from numpy.typing import NDArray
 
 from forecasting.arrays import Clock, Scaled, Units
 from forecasting.errors import InputError
+from forecasting.models.calendar import DAYS_IN_YEAR
 from forecasting.models.gaps import fill_gaps
 from forecasting.models.interface import Batch
-from forecasting.models.scaler import FARTHEST, inverse
-from forecasting.spec import Holidays, Spec
+from forecasting.models.scaler import FARTHEST, inverse, moments
+from forecasting.models.wild import CODES, looks_like_a_code
+from forecasting.readings import Input
+from forecasting.spec import Encoding, Holidays, Spec
 
 # How strongly a holiday marks the days one, two and three away from it.
 NEARBY = (1.0, 0.5, 0.25)
 # A country's list is incomplete if it lacks a holiday that this share of its subdivisions keep.
 MOST_PARTS = 2 / 3
-DAYS_IN_YEAR = 365.2425
+# In deviations. Inputs of each series are not screened, and this keeps a wild one from deciding a forecast.
+FARTHEST_INPUT = 12
 
 
 def time_features(spec: Spec, clock: Clock) -> Scaled:
@@ -26,7 +30,8 @@ def time_features(spec: Spec, clock: Clock) -> Scaled:
     days = (clock - np.datetime64(0, "D")) / np.timedelta64(1, "D")
     dates = np.floor(days).astype(np.int64)
     parts = [np.eye(7)[dates % 7], _waves(days, 3)]
-    if spec.calendar:
+    # From store format 2 on, the calendar is a feed of its own.
+    if spec.calendar and not spec.any_series:
         parts.append(_waves(days / DAYS_IN_YEAR, 2))
     if spec.holidays:
         parts.append(_holiday_marks(spec.holidays, dates, _years(clock)))
@@ -34,23 +39,59 @@ def time_features(spec: Spec, clock: Clock) -> Scaled:
 
 
 def known_features(spec: Spec, batch: Batch) -> Scaled | None:
-    """The network's second input, `[batch, window + horizon, features]`."""
-    times = None
-    if batch.clock is not None:
+    """`[batch, window + horizon, features]`: those of the times, then the known series, scaled and filled."""
+    parts = []
+    if spec.needs_times and batch.clock is not None:
         distinct, places = np.unique(batch.clock, return_inverse=True)
-        times = time_features(spec, distinct)[places]
-    return with_known_series(spec, times, batch.known)
+        parts.append(time_features(spec, distinct)[places])
+    if batch.known is not None:
+        columns = spec.columns(spec.known)
+        mean, deviation = (np.array([each[c] for c in columns]) for each in (spec.scaling.mean, spec.scaling.deviation))
+        parts.append(((batch.known - mean) * inverse(deviation)).clip(-FARTHEST, FARTHEST).astype(np.float32))
+        fill_gaps(parts[-1], spec.short_cycle if spec.habits else None)
+    return np.concatenate(parts, axis=-1) if parts else None
 
 
-def with_known_series(spec: Spec, times: Scaled | None, columns: Units | None) -> Scaled | None:
-    """Time features with the known series after them, scaled and filled."""
-    if columns is None:
-        return times
-    places = spec.columns(spec.known)
-    mean, deviation = np.array(spec.scaling.mean)[places], np.array(spec.scaling.deviation)[places]
-    scaled = ((columns - mean) * inverse(deviation)).clip(-FARTHEST, FARTHEST).astype(np.float32)
-    fill_gaps(scaled)
-    return scaled if times is None else np.concatenate([times, scaled], axis=-1)
+def input_features(spec: Spec, inputs: Mapping[str, Input]) -> Scaled:
+    """`[batch, series, window + horizon, features]`. A number is given as it is, and less its mean in the window."""
+    parts = []
+    for name, encoding in spec.inputs.items():
+        values = _encoded(inputs[name].values, encoding)
+        if encoding.categories is None:
+            mean = moments(values[:, : spec.window], 1)[0]
+            values = np.concatenate([values, (values - mean) * (encoding.deviation / encoding.within_series)], 3)
+        parts.append(values.clip(-FARTHEST_INPUT, FARTHEST_INPUT))
+    features = np.concatenate(parts, 3, dtype=np.float32)
+    fill_gaps(features.reshape(*features.shape[:2], -1))
+    return np.ascontiguousarray(features.transpose(0, 2, 1, 3))
+
+
+def attribute_features(spec: Spec, static: Mapping[str, Input]) -> Scaled:
+    """`[batch, series, features]`."""
+    parts = [_encoded(static[name].values, attribute) for name, attribute in spec.static.items()]
+    return np.nan_to_num(np.concatenate(parts, 2, dtype=np.float32)).clip(-FARTHEST_INPUT, FARTHEST_INPUT)
+
+
+def count_inputs(spec: Spec) -> int:
+    return sum(2 if each.categories is None else len(each.categories) for each in spec.inputs.values())
+
+
+def count_attributes(spec: Spec) -> int:
+    return sum(1 if each.categories is None else len(each.categories) for each in spec.static.values())
+
+
+def _encoded(values: Units, encoding: Encoding) -> Units:
+    """With a last axis of features: one for a number, and one for each category. Gaps stay NaN."""
+    if encoding.categories is not None:
+        marks = values[..., None] == np.arange(len(encoding.categories))
+        return np.where(np.isnan(values[..., None]), np.nan, marks)
+    lowest, highest = encoding.lowest, encoding.highest
+    is_code = (np.abs(values) > 2 * max(-lowest, highest)) & (np.abs(values) >= CODES.min())
+    if is_code.any():
+        values = np.where(is_code & looks_like_a_code(values), np.nan, values)
+    if encoding.logarithm:
+        values = np.log(values.clip(lowest / 2))
+    return (values[..., None] - encoding.mean) / encoding.deviation
 
 
 def count_known(spec: Spec) -> int:

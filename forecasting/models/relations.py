@@ -1,36 +1,35 @@
-"""One weight for each pair of series, from the two ways in which a network lets one series see another."""
+"""One weight for each pair of series, from a network's attention or graphs."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from forecasting.arrays import Mask, Scaled, Units
+from forecasting.arrays import Tensors, Units
 
 
-class Mixes(NamedTuple):
-    """How a network mixes the recent changes of all series into inputs for each."""
-
-    weights: Scaled
-    """`[sources, mixes * series]`."""
-    gather: Scaled | None
-    """`[sources, series]`. Without it, the sources are the series themselves."""
-
-
-def series_relations(links: list[NDArray[Any]], mixes: Mixes | None, present: Mask) -> Units:
-    """Each row sums to 1 over the other series that are `present`, or to 0. The two ways count equally."""
-    total = _shares(_attention(links, len(present)))
-    if mixes is not None:
-        total += _shares(_mix_strengths(mixes, len(present)))
-    total[~present] = total[:, ~present] = 0
-    return _shares(total)
+def mean_weights(links: list[NDArray[Any]], series: int) -> Units:
+    """The mean over all heads and nodes of a series. A link is `[1, heads, nodes, nodes]`, with series in blocks."""
+    total, rows = np.zeros((series, series)), 0
+    for link in links:
+        heads, patches = link.shape[1], link.shape[2] // series
+        total += link.reshape(heads, series, patches, series, patches).sum((0, 2, 4))
+        rows += heads * patches
+    return total / max(rows, 1)
 
 
-def _attention(links: list[NDArray[Any]], series: int) -> Units:
-    """This window's. A link is `[1, series, series]` attention, or a sparse graph in two arrays.
+def format_1_weights(links: list[NDArray[Any]], weights: Tensors, series: int) -> Units:
+    """Such a network saw other series in two ways, which count equally: attention or a graph, and fixed mixes."""
+    total = _shares(_format_1_attention(links, series))
+    if "recent.mixes" in weights:
+        mixes = np.split(weights["recent.mixes"].T, weights["recent.mixes"].shape[1] // series)
+        gather = weights.get("recent.gather.weight")
+        total += _shares(sum(np.square(mix if gather is None else mix @ gather, dtype=float) for mix in mixes))
+    return _shares(total) * weights["trust"].mean()
 
-    Those are `[1, nodes, k]` neighbours and then their weights; each series' nodes are consecutive.
-    """
+
+def _format_1_attention(links: list[NDArray[Any]], series: int) -> Units:
+    """A link is `[1, series, series]` attention, or `[1, nodes, k]` neighbours followed by their weights."""
     total = np.zeros((series, series))
     outputs = iter(links)
     for link in outputs:
@@ -42,15 +41,6 @@ def _attention(links: list[NDArray[Any]], series: int) -> Units:
     return total
 
 
-def _mix_strengths(mixes: Mixes, series: int) -> Units:
-    """The same for every window: the variance that each series' recent changes bring to another's mixes."""
-    total = np.zeros((series, series))
-    for mix in np.split(mixes.weights.T, mixes.weights.shape[1] // series):
-        total += np.square(mix if mixes.gather is None else mix @ mixes.gather)
-    return total
-
-
-def _shares(weights: Units) -> Units:
+def _shares(weights: Any) -> Units:
     np.fill_diagonal(weights, 0)
-    weights /= weights.sum(1, keepdims=True).clip(1e-30)
-    return weights
+    return weights / weights.sum(1, keepdims=True).clip(1e-30)

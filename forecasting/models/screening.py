@@ -5,17 +5,19 @@ shift are set aside and filled like gaps, and a series at an unfamiliar level or
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from forecasting.architectures import ARCHITECTURES
 from forecasting.arrays import Indices, Mask, Scaled, Units
-from forecasting.models.gaps import fill_gaps
+from forecasting.models.far import GAP_RATIOS, far_rows
+from forecasting.models.gaps import fill_gaps, repeat_history
 from forecasting.models.interface import Finding
 from forecasting.models.intervals import is_still
-from forecasting.models.scaler import Inputs, Scaler
+from forecasting.models.scaler import Inputs, Scaler, moments
 from forecasting.models.shifts import Limits, Shifts, level_rows
-from forecasting.models.wild import WildReadings
+from forecasting.models.wild import LONGEST_SPIKE, WildReadings
 from forecasting.spec import Habits, Spec
 
 # A series that is outside its range and swings by more than this many deviations is scaled by its window.
@@ -27,12 +29,14 @@ LEAP, LEAP_IN_WINDOW = 10, 2.5
 class Screening:
     def __init__(self, spec: Spec) -> None:
         self._scaler = Scaler(spec)
-        self._wild = self._changes = self._cycle = None
+        self._unscaled = np.flatnonzero(np.array(spec.scaling.deviation) == 0)
+        self._fill = partial(_fill, spec)
+        self._wild = self._changes = None
         if (habits := spec.habits) is not None:
             lowest, highest = self._scaler.by_training(np.array([[habits.lowest, habits.highest]]))[0]
             self._wild = WildReadings(lowest, highest, np.array(habits.often_flat))
             if not ARCHITECTURES[spec.architecture].is_rule:
-                self._changes, self._cycle = _Changes(spec, habits, self._scaler), spec.short_cycle
+                self._changes = _Changes(spec, habits, self._scaler)
 
     def __call__(self, windows: Units | Sequence[Units]) -> Inputs:
         """`windows` is `[batch, window, series]`, in the user's units."""
@@ -40,20 +44,47 @@ class Screening:
         unfamiliar, findings = None, []
         if self._wild is not None and (unfamiliar := self._wild.unfamiliar(exact)) is not None:
             findings = self._wild.remove(exact, windows, unfamiliar)
+        if self._wild is not None and len(self._unscaled):
+            findings += _remove_far(exact, self._unscaled)
         scaled, centre, unit, whole = self._scaler.finish(exact)
-        missing = None if whole else fill_gaps(scaled, self._cycle)
+        missing = None if whole else self._fill(scaled)
         inputs = Inputs(scaled, missing, centre, unit, None if missing is None else missing.sum(1, np.int32), findings)
         return inputs if self._changes is None else self._changes.follow(inputs, windows, unfamiliar)
+
+
+def _remove_far(scaled: Units, columns: Indices) -> list[Finding]:
+    """A series that training gave no range is judged by its window, as a file's is by its own rows."""
+    values = scaled[..., columns]
+    distances = np.sort(np.nan_to_num(np.abs(values - moments(values, 1)[0])), axis=1)
+    # Few series have a reading that stands out even this much, and the full rule is slow.
+    suspects = distances[:, -1] > GAP_RATIOS[0] * distances[:, max(-LONGEST_SPIKE - 1, -distances.shape[1])]
+    findings = []
+    for sample, place in np.argwhere(suspects).tolist():
+        wild = far_rows(values[sample, :, place])[0]
+        scaled[sample, wild, columns[place]] = np.nan
+        findings += [Finding(sample, int(columns[place]), "wild", row) for row in wild.tolist()]
+    return findings
+
+
+def _fill(spec: Spec, scaled: Scaled) -> Mask | None:
+    """In place. It gives the cells that were missing, if any."""
+    cycle = spec.short_cycle if spec.habits and not ARCHITECTURES[spec.architecture].is_rule else None
+    if not (spec.gives_quantiles and np.isnan(scaled[:, 0]).any()):
+        return fill_gaps(scaled, cycle)
+    missing = np.isnan(scaled)
+    repeat_history(scaled, missing, spec.cycles)
+    fill_gaps(scaled, cycle)
+    return missing
 
 
 class _Changes:
     """Follows series whose level or size has changed since training."""
 
     def __init__(self, spec: Spec, habits: Habits, scaler: Scaler) -> None:
-        self._cycle = spec.short_cycle
+        self._fill = partial(_fill, spec)
         deviation = np.array(spec.scaling.deviation)
         # A series that each window scales for itself is at no particular level, and a known input is as it is planned.
-        self._by_window, self._planned = deviation == 0, np.isin(spec.series, spec.known)
+        self._by_window, self._planned = deviation == 0, np.array([name in spec.known for name in spec.series])
         judged = ~self._by_window & ~self._planned
         jumps = np.divide(habits.largest_jump, deviation, out=np.full(len(deviation), np.inf), where=judged)
         levels = habits.lowest_level, habits.highest_level, habits.lowest_pair, habits.highest_pair
@@ -107,6 +138,6 @@ class _Changes:
             estimated[finding.sample, rows, finding.column] = True
         samples = np.unique([finding.sample for finding, _ in shifts])
         again = np.where(estimated[samples], np.nan, scaled[samples])
-        fill_gaps(again, self._cycle)
+        self._fill(again)
         scaled[samples] = again
         return estimated

@@ -1,8 +1,8 @@
-"""The torch modules. Start with `cgmf.py` or `dsanet.py`.
+"""The torch modules. Start with `network.py`, then `cgmf.py` or `dsanet.py`.
 
-Each takes scaled windows `[batch, window, series]` and returns a tuple: the forecast
-`[batch, horizon, series]`, then any links that say how it related the series. Shapes in comments use
-B for batch, N for series, W for window, H for horizon and C for channels.
+Each takes the feeds that forecasting/models/feeds.py describes and returns a tuple, which starts with the forecast
+`[batch, horizon, series]`. Shapes in comments use B for batch, N for series, W for window, H for horizon and C for
+channels.
 """
 
 from torch import nn

@@ -5,94 +5,114 @@ for Multivariate Time Series Forecasting", 2023.
 import torch
 from torch import Tensor, nn
 
-from forecasting.networks.graph import DynamicGraph, graph_ode
+from forecasting.networks.graph import ODE_STEPS, DynamicGraph, graph_ode
 from forecasting.networks.head import Head
 from forecasting.networks.network import Network
-from forecasting.networks.output import Output
 from forecasting.networks.patches import PatchConvolution
-from forecasting.networks.preparation import Preparation
+from forecasting.networks.preparation import IDENTITY_SIZE, Prepared
+from forecasting.networks.shapes import split_last
 from forecasting.networks.solvers import solve_cde, spline_slopes
 from forecasting.settings import CGMFSettings
 from forecasting.spec import Spec
 
+FINEST_LENGTH = 12
+# Choosing neighbours is most of a forecast's cost, and only the finest scale gains from many.
+COARSE_NEIGHBOURS = 3
+# By this factor, the ODE grows a node that has no neighbours.
+GROWTH = (1 + 1 / ODE_STEPS) ** ODE_STEPS
+
 
 class CGMF(Network):
     def __init__(self, spec: Spec) -> None:
-        super().__init__()
-        settings, series = spec.settings_as(CGMFSettings), len(spec.series)
-        scales, channels = [settings.patches // coarser for coarser in (1, 2, 4)], settings.channels
-        self.preparation = Preparation(spec)
-        self.encoder = Encoder(spec.window, scales, channels)
-        # A lone series has one node at the coarsest scale, and so no graph there.
+        super().__init__(spec)
+        settings = spec.settings_as(CGMFSettings)
+        self.encoder = Encoder(spec.window, self.preparation.outline.shape[1], settings)
+        scales, channels = self.encoder.patches, settings.channels
         self.graphs = nn.ModuleList(
-            DynamicGraph(channels, patches * series, settings.neighbours)
-            for patches in scales
-            if settings.graph_ode and patches * series > 1
+            DynamicGraph(channels, patches, COARSE_NEIGHBOURS if scale else settings.neighbours)
+            for scale, patches in enumerate(scales)
+            if settings.graph_ode
         )
         self.fusion = CrossScaleFusion(scales, channels) if settings.cde_fusion else None
-        patches_read = sum(scales) + sum(scales[: len(self.graphs)]) + scales[0] * settings.cde_fusion
-        self.head = Head(patches_read * channels + self.preparation.details, spec)
-        self.output = Output(spec)
+        patches_read = sum(scales) * (1 + settings.graph_ode) + settings.cde_fusion
+        self.head = Head(patches_read * channels + self.preparation.changes.shape[1] + IDENTITY_SIZE, settings)
 
-    def forward(self, window: Tensor, known: Tensor | None = None) -> tuple[Tensor, ...]:
-        """The forecast, then each scale's neighbours and their weights."""
-        inputs = self.preparation(window, known)
-
+    def encode(self, prepared: Prepared, across: Tensor) -> tuple[list[Tensor], list[Tensor]]:
         # 1. The encoder embeds each series at several time scales.
-        embeddings = self.encoder(inputs.normalised)
-        features, links = [inputs.details, *(embedding.flatten(2) for embedding in embeddings)], []
+        embeddings = self.encoder(prepared)
+        features, graphs = [split_last(embedding, -1) for embedding in embeddings], []
 
         for scale, dynamic_graph in enumerate(self.graphs):
             # 2. The dynamic temporal graph has a node for each patch of each series.
+            graphs.append(dynamic_graph(embeddings[scale], prepared.identity))
+            # 3. The graph ODE (equation 1). The MLP reads what the neighbours have changed.
             nodes = embeddings[scale].flatten(1, 2).float()
-            graph = dynamic_graph(nodes)
-            links += graph
-            # 3. The graph ODE (equation 1). It grows a state by about e, which is taken off again for the MLP.
-            embeddings[scale] = graph_ode(graph, nodes).view_as(embeddings[scale])
-            features.append(embeddings[scale].flatten(2) * (1 / torch.e))
+            taken = (graph_ode(graphs[-1], nodes) * (1 / GROWTH) - nodes) * across
+            embeddings[scale] = (nodes + taken).view_as(embeddings[scale])
+            features.append(taken.view_as(features[scale]))
 
         # 4. Cross-scale fusion (equation 2).
         if self.fusion is not None:
-            evolved = self.fusion([embedding.flatten(0, 1).float() for embedding in embeddings])
-            features.append(evolved.unflatten(0, (-1, window.shape[2])))
+            features.append(self.fusion([embedding.float() for embedding in embeddings]))
 
-        # 5. The MLP over the embeddings and the evolved states.
-        hidden = self.head(features, inputs)
-        return self.output(hidden, inputs), *links
+        # 5. The head is the MLP over the embeddings and the evolved states.
+        return [*features, prepared.changes, prepared.identity], [graph[:, None] for graph in graphs]
 
 
 class Encoder(nn.Module):
-    """Embeddings `[B, N, patches, C]` at each time scale, finest first."""
+    """Embeddings `[B, N, patches, C]` at three time scales: the newest changes, the newest rows, and all rows."""
 
-    def __init__(self, window: int, scales: list[int], channels: int) -> None:
+    def __init__(self, window: int, spans: int, settings: CGMFSettings) -> None:
         super().__init__()
-        self.convolutions = nn.ModuleList(PatchConvolution(window, patches, channels) for patches in scales)
+        self.patches = [settings.patches, 1, 1] if settings.coarse_scales else [settings.patches]
+        length = min(FINEST_LENGTH, max(window // (2 * settings.patches), 1))
+        self.finest = PatchConvolution(length, settings.patches, settings.channels)
+        self.shortfall = max(settings.patches + 1 - window, 0)
+        self.middle = self.coarsest = None
+        if settings.coarse_scales:
+            self.middle = PatchConvolution(min(2 * length * settings.patches, window), 1, settings.channels)
+            self.coarsest = nn.Linear(spans, settings.channels)
 
-    def forward(self, normalised: Tensor) -> list[Tensor]:
-        return [convolution(normalised) for convolution in self.convolutions]
+    def forward(self, prepared: Prepared) -> list[Tensor]:
+        newest = prepared.normalised[..., -self.finest.length * self.finest.patches - 1 :]
+        changes = newest[..., 1:] - newest[..., :-1]
+        if self.shortfall:
+            changes = nn.functional.pad(changes, (self.shortfall, 0))
+        embeddings = [self.finest(2 * changes).tanh()]
+        if self.middle is not None and self.coarsest is not None:
+            embeddings += [self.middle(prepared.normalised).tanh(), self.coarsest(prepared.outline).tanh()[:, :, None]]
+        return embeddings
 
 
 class CrossScaleFusion(nn.Module):
-    """Equation 2: a CDE whose control path is a natural cubic spline through a backward GRU's states."""
+    """Equation 2: a CDE whose control path is a natural cubic spline through a backward GRU's states.
+
+    Its knots are the patches of all scales in order of time, which is from the coarsest to the newest fine one.
+    """
 
     def __init__(self, scales: list[int], channels: int) -> None:
         super().__init__()
+        self.knots, self.scales, self.channels = sum(scales), scales, channels
         self.gru = nn.GRUCell(channels, channels)
-        self.slopes = nn.Buffer(spline_slopes(scales[0]), persistent=False)
+        self.slopes = nn.Buffer(spline_slopes(self.knots), persistent=False)
         self.field = nn.Linear((1 + len(scales)) * channels, channels)
 
     def forward(self, embeddings: list[Tensor]) -> Tensor:
-        """`[rows, patches, C]` at each scale to the evolved states, `[rows, finest patches * C]`."""
-        scales = [scale.unbind(1) for scale in embeddings]
-        knots = len(scales[0])
+        """`[B, N, patches, C]` at each scale to the evolved state, `[B, N, C]`."""
+        scales = [
+            [embedding[:, :, patch].reshape(-1, self.channels) for patch in range(patches)]
+            for embedding, patches in zip(embeddings, self.scales, strict=True)
+        ]
+        knots = [patch for scale in reversed(scales) for patch in scale]
         path: list[Tensor] = []
-        for patch in reversed(scales[0]):
-            path.insert(0, self.gru(patch, path[0] if path else None))
-        slopes = (self.slopes @ torch.stack(path).flatten(1)).view(knots, -1, self.gru.hidden_size)
+        for patch in reversed(knots):
+            path.insert(0, self.gru(patch, path[0] if path else torch.zeros_like(patch)).float())
+        slopes = (self.slopes @ torch.stack(path).flatten(1)).view(self.knots, -1, self.channels)
 
         def product(knot: int, state: Tensor, slope: Tensor) -> Tensor:
-            present = [scale[knot * len(scale) // knots] for scale in scales]
-            # The field is diagonal: each channel of the state follows one channel of the path.
-            return self.field(torch.cat([state, *present], 1)).tanh() * slope
+            # A step reads the patch that it leads to, so the last reads the newest. The field is diagonal.
+            present = [knots[knot + 1], *(scale[0] for scale in scales[1:])]
+            return self.field(torch.cat([state, *present], 1)).tanh().float() * slope
 
-        return torch.cat(solve_cde(product, list(slopes.unbind()), path[0]), 1)
+        evolved = solve_cde(product, [slopes[knot] for knot in range(self.knots)], path[0])[-1]
+        return evolved.view(embeddings[0].shape[0], -1, self.channels)

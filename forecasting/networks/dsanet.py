@@ -1,112 +1,95 @@
-"""DSANet: Huang, Wang, Wu and Tang, "Dual Self-Attention Network for Multivariate Time Series Forecasting", 2019."""
+"""DSANet: Huang, Wang, Wu and Tang, "Dual Self-Attention Network for Multivariate Time Series Forecasting", 2019.
 
-import math
+Its autoregressive part is in the decoder, which CGMF shares.
+"""
 
 import torch
 from torch import Tensor, nn
 
 from forecasting.networks.head import Head
 from forecasting.networks.network import Network
-from forecasting.networks.output import Output
 from forecasting.networks.patches import PatchConvolution
-from forecasting.networks.preparation import Preparation
+from forecasting.networks.preparation import IDENTITY_SIZE, Prepared
+from forecasting.networks.shapes import split_last
 from forecasting.settings import DSANetSettings
 from forecasting.spec import Spec
 
-LOCAL_LENGTH, LOCAL_KERNELS = 4, 8
-ATTENTION_SIZE = 16
+LOCAL_LENGTH, LOCAL_PATCHES, LOCAL_KERNELS = 4, 12, 8
+HEAD_SIZE = 16
+# Scores are not divided by the root of the key size, as is usual: sharp attention is learned sooner.
+SHARP = 1.0
 
 
 class DSANet(Network):
     def __init__(self, spec: Spec) -> None:
-        super().__init__()
+        super().__init__(spec)
         settings = spec.settings_as(DSANetSettings)
-        self.preparation = Preparation(spec)
-        width, details = settings.branch_width, self.preparation.details
-        whole = GlobalConvolution(spec.window, 2 * width) if settings.global_branch else None
-        local = LocalConvolution(spec.window, width, details) if settings.local_branch else None
-        self.global_branch = Branch(whole, 2 * width, settings.layers) if whole else None
-        self.local_branch = Branch(local, width, settings.layers) if local else None
-        self.head = Head((2 * width if whole else 0) + (width if local else details), spec)
-        self.output = Output(spec)
+        width, changes = settings.branch_width, self.preparation.changes.shape[1]
+        self.global_convolution = self.local_convolution = self.global_attention = self.local_attention = None
+        features = IDENTITY_SIZE
+        if settings.global_branch:
+            self.global_convolution = nn.Linear(self.preparation.outline.shape[1], 2 * width)
+            features += 2 * width
+            if settings.attention:
+                self.global_attention = SeriesAttention(2 * width, 2 * width, heads=1)
+                features += HEAD_SIZE
+        if settings.local_branch:
+            self.local_convolution = LocalConvolution(spec.window, changes, width)
+            features += width + changes
+            if settings.attention:
+                self.local_attention = SeriesAttention(IDENTITY_SIZE, changes, settings.heads)
+                features += settings.heads * HEAD_SIZE
+        self.head = Head(features, settings)
 
-    def forward(self, window: Tensor, known: Tensor | None = None) -> tuple[Tensor, ...]:
-        """The forecast, then each layer's attention `[B, N, N]`."""
-        inputs = self.preparation(window, known)
-        features, attentions = [], []
+    def encode(self, prepared: Prepared, across: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        features, attended = [], []
 
-        # 1. The global temporal convolution, then self-attention across series.
-        if self.global_branch is not None:
-            vectors, attention = self.global_branch(inputs.normalised)
-            features.append(vectors)
-            attentions += attention
+        # 1. The global convolution has kernels as long as the window, whose weights are shared among older rows.
+        # Series attend to those of a like shape.
+        if self.global_convolution is not None:
+            whole = self.global_convolution(prepared.outline).relu()
+            features.append(whole)
+            if self.global_attention is not None:
+                attended.append(self.global_attention(whole, whole))
 
-        # 2. The local temporal convolution, then self-attention across series.
-        if self.local_branch is not None:
-            vectors, attention = self.local_branch(inputs.normalised, inputs.details)
-            features.append(vectors)
-            attentions += attention
-        else:
-            # The details go straight to the head, so that switching the branch off loses nothing else.
-            features.append(inputs.details)
+        # 2. The local convolution has short kernels. Series attend to the newest changes of those that lead them:
+        # this is how one solar plant learns that a cloud has just reached its neighbour.
+        if self.local_convolution is not None:
+            features += [self.local_convolution(prepared), prepared.changes]
+            if self.local_attention is not None:
+                attended.append(self.local_attention(prepared.identity, prepared.changes))
 
-        # 3. A dense layer over both branches.
-        hidden = self.head(features, inputs)
-
-        # 4. Its forecast plus that of the linear autoregressive part.
-        return self.output(hidden, inputs), *attentions
-
-
-class Branch(nn.Module):
-    """A convolution that gives one vector for each series, and a stack of self-attention over those."""
-
-    def __init__(self, convolution: nn.Module, width: int, layers: int) -> None:
-        super().__init__()
-        self.convolution = convolution
-        self.stack = nn.ModuleList(SeriesAttention(width) for _ in range(layers))
-
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, list[Tensor]]:
-        vectors, attentions = self.convolution(*inputs), []
-        for layer in self.stack:
-            vectors, attention = layer(vectors)
-            attentions.append(attention)
-        return vectors, attentions
-
-
-class GlobalConvolution(nn.Module):
-    """Kernels as long as the window, so each gives one number per series."""
-
-    def __init__(self, window: int, width: int) -> None:
-        super().__init__()
-        self.kernels = nn.Linear(window, width)
-
-    def forward(self, normalised: Tensor) -> Tensor:
-        return self.kernels(normalised)
+        # 3. The head's dense layer reads both branches.
+        features += [prepared.identity, *(taken * across for taken, _ in attended)]
+        return features, [attention for _, attention in attended]
 
 
 class LocalConvolution(nn.Module):
-    """Short kernels, max-pooled over time, joined with what is known of the series' last few steps."""
+    """Short kernels, max-pooled over time, joined with the series' newest changes."""
 
-    def __init__(self, window: int, width: int, details: int) -> None:
+    def __init__(self, window: int, changes: int, width: int) -> None:
         super().__init__()
-        self.kernels = PatchConvolution(window, math.ceil(window / LOCAL_LENGTH), LOCAL_KERNELS)
-        self.join = nn.Linear(LOCAL_KERNELS + details, width)
+        length = min(LOCAL_LENGTH, window)
+        self.kernels = PatchConvolution(length, min(LOCAL_PATCHES, window // length), LOCAL_KERNELS)
+        self.join = nn.Linear(LOCAL_KERNELS + changes + IDENTITY_SIZE, width)
 
-    def forward(self, normalised: Tensor, details: Tensor) -> Tensor:
-        return self.join(torch.cat([self.kernels(normalised).max(2).values, details], 2))
+    def forward(self, prepared: Prepared) -> Tensor:
+        pooled = self.kernels(prepared.normalised).max(2).values.relu()
+        return self.join(torch.cat([pooled.float(), prepared.changes, prepared.identity], 2)).relu()
 
 
 class SeriesAttention(nn.Module):
-    """Self-attention across series, added to its input."""
+    """Self-attention across series. It gives how the others differ from each series, and so 0 for one alone."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, keyed_size: int, value_size: int, heads: int) -> None:
         super().__init__()
-        self.query = nn.Linear(width, ATTENTION_SIZE)
-        self.key = nn.Linear(width, ATTENTION_SIZE, bias=False)
-        self.value = nn.Linear(width, ATTENTION_SIZE, bias=False)
-        self.output = nn.Linear(ATTENTION_SIZE, width)
+        self.query = nn.Linear(keyed_size, heads * HEAD_SIZE)
+        self.key = nn.Linear(keyed_size, heads * HEAD_SIZE, bias=False)
+        self.value = nn.Linear(value_size, heads * HEAD_SIZE, bias=False)
 
-    def forward(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        scores = (self.query(vectors) * ATTENTION_SIZE**-0.5) @ self.key(vectors).transpose(1, 2)
-        attention = scores.softmax(2)
-        return vectors + self.output(attention @ self.value(vectors)), attention
+    def forward(self, keyed: Tensor, valued: Tensor) -> tuple[Tensor, Tensor]:
+        """What each series takes, `[B, N, heads * HEAD_SIZE]`, and the weights, `[B, heads, N, N]`."""
+        parts = self.query(keyed) * SHARP, self.key(keyed), self.value(valued)
+        queries, keys, values = (split_last(part, -1, HEAD_SIZE).transpose(1, 2) for part in parts)
+        attention = (queries @ keys.transpose(2, 3)).softmax(3)
+        return split_last((attention @ values - values).transpose(1, 2), -1), attention

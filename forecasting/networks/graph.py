@@ -1,74 +1,54 @@
 """CGMF's dynamic temporal graph, and the ODE on it (equation 1 of the paper)."""
 
-from typing import NamedTuple
-
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from forecasting.networks.preparation import IDENTITY_SIZE
+from forecasting.networks.shapes import split_last
 from forecasting.networks.solvers import solve_ode
 
-KEY_SIZE = 8
-ROWS_PER_BLOCK = 288
+KEY_SIZE = 16
+# Scores are not divided by the root of the key size, as is usual: sharp attention is learned sooner.
+SHARP = 1.0
 ODE_STEPS = 2
-
-
-class Graph(NamedTuple):
-    """The sparse rows of A + I, each summing to 1. The weight that is left over is the node's own."""
-
-    neighbours: Tensor
-    """`[B, nodes, k]`."""
-    weights: Tensor
+# Keeps a node whose scores are all alike from following whichever happen to be on top.
+OWN_WEIGHT = 0.02
 
 
 class DynamicGraph(nn.Module):
-    """Self-attention scores every pair of nodes for this window, and each node keeps its top k."""
+    """Self-attention scores every pair of (patch, series) nodes for this window, and each node keeps its top k."""
 
-    def __init__(self, channels: int, nodes: int, neighbours: int) -> None:
+    def __init__(self, channels: int, patches: int, neighbours: int) -> None:
         super().__init__()
-        self.kept = min(neighbours, nodes - 1)
-        self.project = nn.Linear(channels, 2 * KEY_SIZE)
-        self.identity = nn.Parameter(0.3 * torch.randn(nodes, 2 * KEY_SIZE))
+        self.neighbours = neighbours
+        self.from_embedding = nn.Linear(channels, 2 * KEY_SIZE, bias=False)
+        self.from_identity = nn.Linear(IDENTITY_SIZE, patches * 2 * KEY_SIZE)
 
-    def forward(self, nodes: Tensor) -> Graph:
-        queries, keys = (self.project(nodes) + self.identity).chunk(2, 2)
-        with torch.no_grad(), torch.autocast(nodes.device.type, enabled=False):
-            columns = keys.transpose(1, 2)
-            choose = rough_top if self.training and nodes.is_cpu else exact_top
-            best = torch.cat([choose(rows @ columns, self.kept + 1) for rows in queries.split(ROWS_PER_BLOCK, 1)], 1)
-        # Scored again, so that gradients pass through k + 1 pairs for each node and not through all.
-        scores = (queries[:, :, None] * rows_of(keys, best)).sum(3)
+    def forward(self, embeddings: Tensor, identity: Tensor) -> Tensor:
+        """`[B, nodes, nodes]`, where each series' nodes are consecutive. What a row lacks to 1 is the node's own."""
+        keyed = self.from_embedding(embeddings) + split_last(self.from_identity(identity), -1, 2 * KEY_SIZE)
+        queries, keys = keyed.flatten(1, 2).split([KEY_SIZE, KEY_SIZE], 2)
+        attention = ((queries * SHARP) @ keys.transpose(1, 2)).softmax(2)
+        choose = first_left_out_on_cpu if self.training and attention.is_cpu else first_left_out
         # A neighbour weighs only its lead over the first one left out, so a tie can break either way.
-        leads = (scores[..., :-1] - scores[..., -1:]).relu()
-        return Graph(best[..., :-1], leads / (1 + leads.sum(2, keepdim=True)))
+        leads = (attention - choose(attention.detach(), self.neighbours)).relu()
+        return leads * (1 / (leads.sum(2, keepdim=True) + OWN_WEIGHT))
 
 
-def exact_top(scores: Tensor, count: int) -> Tensor:
-    return scores.topk(count).indices
+def first_left_out(attention: Tensor, kept: int) -> Tensor:
+    """The weight after the top `kept` of each row, or 0 if there are no more."""
+    return nn.functional.pad(attention, (0, kept + 1)).topk(kept + 1, sorted=False).values.amin(2, keepdim=True)
 
 
-def rough_top(scores: Tensor, count: int) -> Tensor:
-    """Takes about a quarter off a step on a CPU, and is wrong only between near-ties, which training can bear.
-
-    Each score carries its column in its last bits, so that a plain maximum also says where it was.
-    """
-    mask = 2 ** scores.shape[2].bit_length() - 1
-    scores.view(torch.int32).bitwise_and_(~mask).bitwise_or_(torch.arange(scores.shape[2], dtype=torch.int32))
-    found = []
-    for _ in range(count):
-        found.append((scores.amax(2, keepdim=True).view(torch.int32) & mask).long().clamp_(max=scores.shape[2] - 1))
-        scores.scatter_(2, found[-1], -torch.inf)
-    return torch.cat(found, 2)
+def first_left_out_on_cpu(attention: Tensor, kept: int) -> Tensor:
+    """The same, from numpy, whose selection uses vector instructions where torch's does not."""
+    if (place := attention.shape[2] - kept - 1) < 0:
+        return torch.zeros_like(attention[..., :1])
+    return torch.from_numpy(np.partition(attention.float().numpy(), place)[..., place, None]).to(attention.dtype)
 
 
-def graph_ode(graph: Graph, nodes: Tensor, steps: int = ODE_STEPS) -> Tensor:
-    """Solve dh/dl = Āh from 0 to 1."""
-    weights = graph.weights[..., None]
-    own = 1 - weights.sum(2)
-    return solve_ode(lambda state: own * state + (weights * rows_of(state, graph.neighbours)).sum(2), nodes, steps)
-
-
-def rows_of(table: Tensor, rows: Tensor) -> Tensor:
-    """`[B, nodes, C]` and `[B, nodes, k]` to `[B, nodes, k, C]`."""
-    starts = torch.arange(table.shape[0], device=table.device)[:, None, None] * table.shape[1]
-    picked = table.flatten(0, 1).index_select(0, (rows + starts).flatten())
-    return picked.view(-1, *rows.shape[1:], table.shape[2])
+def graph_ode(graph: Tensor, nodes: Tensor, steps: int = ODE_STEPS) -> Tensor:
+    """Solve dh/dl = Āh from 0 to 1, where Ā is the graph with each row made up to 1 on the diagonal."""
+    own = 1 - graph.sum(2, keepdim=True)
+    return solve_ode(lambda state: own * state + (graph @ state).to(state.dtype), nodes, steps)

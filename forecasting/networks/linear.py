@@ -15,9 +15,8 @@ class SharedLinear(nn.Module):
         super().__init__()
         self.map = nn.Parameter(torch.zeros(spec.window + 1, spec.horizon))
 
-    def forward(self, window: Tensor, known: Tensor | None = None) -> tuple[Tensor]:
-        """It ignores `known`, which it is given when it stands in for a network."""
-        return (self.map[:-1].T @ window + self.map[-1][:, None],)
+    def forward(self, feeds: dict[str, Tensor]) -> tuple[Tensor]:
+        return (self.map[:-1].T @ feeds["window"] + self.map[-1][:, None],)
 
 
 class Ridge(SharedLinear):
@@ -44,8 +43,8 @@ class VectorAutoregression(nn.Module):
         self.lags, self.horizon, series = spec.settings_as(VARSettings).lags, spec.horizon, len(spec.series)
         self.map = nn.Parameter(torch.zeros(self.lags * series + 1, series))
 
-    def forward(self, window: Tensor) -> tuple[Tensor]:
-        recent, rows = window[:, -self.lags :].flatten(1), []
+    def forward(self, feeds: dict[str, Tensor]) -> tuple[Tensor]:
+        recent, rows = feeds["window"][:, -self.lags :].flatten(1), []
         weight, bias = self.map[:-1], self.map[-1]
         for _ in range(self.horizon):
             rows.append(recent @ weight + bias)

@@ -1,91 +1,81 @@
-"""What comes before either paper's layers: each window is centred and normalised, and its details are gathered."""
+"""What comes before either paper's layers: known effects are taken out, and each window gets its own scale."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from forecasting.models.known import count_known
-from forecasting.networks.cycles import TypicalCycle
-from forecasting.networks.known_effects import KnownEffects
-from forecasting.networks.levels import FamiliarLevels
-from forecasting.networks.recent import RecentChanges
+from forecasting.models.known import count_attributes, count_known
+from forecasting.networks.known_effects import Effects, KnownEffects
+from forecasting.networks.summaries import outline, recent_changes
 from forecasting.settings import NetworkSettings
 from forecasting.spec import Spec
 
-EMBEDDING_SIZE = 16
-# Added to a window's spread, in deviations of the series, so that a flat window's has a logarithm.
+IDENTITY_SIZE = 32
+# Added to a window's spread, in deviations of the series, so that a flat window has one.
 LEAST_SPREAD = 0.1
-# A window that swings more than this is scaled down to it, and its forecast up again.
-WIDEST_SPREAD = 1.5
-# The layers would magnify a wilder spike, level or spread, and pass it on to other series.
-FARTHEST_INPUT = 6.0
-
-
-class Decomposed(NamedTuple):
-    """The readings less known effects, as the sum of `centred` `[B, N, W]`, `level` and `shift` `[B, N, 1]`."""
-
-    centred: Tensor
-    level: Tensor
-    shift: Tensor | None
-    coming_factors: Tensor | None
-    """The known inputs of the coming steps."""
-    coming_effects: Tensor | None
+# In spreads. The layers would magnify a wilder spike, and pass it on to other series.
+FARTHEST_INPUT = 8.0
+FARTHEST_LEVEL = 3.0
 
 
 class Prepared(NamedTuple):
+    """A window less its known effects is `centred + level`."""
+
+    centred: Tensor
+    """`[B, N, W]`."""
+    level: Tensor
+    """`[B, N, 1]`, as is `spread`."""
+    spread: Tensor
     normalised: Tensor
-    """`[B, N, W]`: the centred window, divided by `unit` and clamped."""
-    details: Tensor
-    """`[B, N, details]`: each series' level and spread, its embedding, and recent changes."""
-    typical_cycle: Tensor | None
-    continued_cycle: Tensor | None
-    unit: Tensor
-    parts: Decomposed
+    """`centred / spread`, clamped."""
+    outline: Tensor
+    """`[B, N, spans]`: all of it, with older rows averaged."""
+    changes: Tensor
+    """`[B, N, changes]`: its newest changes, which pooling would blur."""
+    identity: Tensor
+    """`[B, N, IDENTITY_SIZE]`: which series it is, its attributes, its history, floor and level."""
+    effects: Effects | None
 
 
 class Preparation(nn.Module):
     def __init__(self, spec: Spec) -> None:
         super().__init__()
-        settings, series = spec.settings_as(NetworkSettings), len(spec.series)
-        self.window = spec.window
-        self.embedding = nn.Parameter(0.1 * torch.randn(series, EMBEDDING_SIZE)) if settings.series_embedding else None
-        self.levels, self.screened = FamiliarLevels(spec), spec.habits is not None
-        self.recent = RecentChanges(spec.window, series) if settings.recent_changes else None
-        self.cycle = TypicalCycle(spec.window, spec.horizon, settings.cycle) if settings.cycle else None
-        self.known = KnownEffects(features, series) if (features := count_known(spec)) else None
-        self.details = 2 + EMBEDDING_SIZE * settings.series_embedding + (self.recent.size if self.recent else 0)
+        settings, self.window, self.series = spec.settings_as(NetworkSettings), spec.window, len(spec.series)
+        # The last row stands for any series that training did not meet.
+        rows = len(spec.series) + 1 if settings.series_embedding else 1
+        self.embedding = nn.Parameter(0.3 * torch.randn(rows, IDENTITY_SIZE))
+        self.unmet = rows - 1
+        self.attributes = nn.Linear(count_attributes(spec), IDENTITY_SIZE, bias=False) if spec.static else None
+        self.history = nn.Parameter(0.3 * torch.randn(IDENTITY_SIZE))
+        self.floor = nn.Parameter(0.1 * torch.randn(IDENTITY_SIZE))
+        self.from_level = nn.Linear(2, IDENTITY_SIZE, bias=False) if settings.level else None
+        self.outline = nn.Buffer(outline(spec.window, settings.spans), persistent=False)
+        self.changes = nn.Buffer(recent_changes(spec.window), persistent=False)
+        self.known = KnownEffects(spec, IDENTITY_SIZE) if count_known(spec) or spec.inputs else None
 
-    def forward(self, window: Tensor, known: Tensor | None) -> Prepared:
+    def forward(self, feeds: dict[str, Tensor]) -> Prepared:
+        window = feeds["window"]
         # Fitting may run the layers in bfloat16, which is too coarse for the readings themselves.
         with torch.autocast(window.device.type, enabled=False):
-            parts = self.decompose(window, known)
-            spread = parts.centred.abs().mean(2, keepdim=True) + LEAST_SPREAD
-            unit = (spread * (1 / WIDEST_SPREAD)).clamp(min=1)
-            normalised = (parts.centred * (1 / unit)).clamp(-FARTHEST_INPUT, FARTHEST_INPUT)
-            level_and_spread = torch.cat([parts.level, spread.log()], 2).clamp(-FARTHEST_INPUT, FARTHEST_INPUT)
-            typical, continued = self.cycle(normalised) if self.cycle else (None, None)
-        if torch.is_autocast_enabled(window.device.type):
-            normalised = normalised.bfloat16()
-
-        details = [level_and_spread]
-        if self.embedding is not None:
-            details.append(self.embedding.expand(window.shape[0], -1, -1))
-        if self.recent is not None:
-            details.append(self.recent(normalised))
-        joined = torch.cat([detail.to(normalised.dtype) for detail in details], 2)
-        return Prepared(normalised, joined, typical, continued, unit, parts)
-
-    def decompose(self, window: Tensor, known: Tensor | None = None) -> Decomposed:
-        # Flattening keeps ONNX Runtime from moving the transposition past the means, which it would then do slowly.
-        readings = window.transpose(1, 2).flatten(0, 1).unflatten(0, (-1, window.shape[2]))
-        shift = None if self.screened else self.levels(readings)
-        coming_factors = coming_effects = None
-        if self.known is not None:
-            factors, effects = self.known(known)
-            readings = readings - effects[..., : self.window]
-            coming_factors, coming_effects = factors[..., self.window :], effects[..., self.window :]
-        mean = readings.mean(2, keepdim=True)
-        return Decomposed(
-            readings - mean, mean if shift is None else mean - shift, shift, coming_factors, coming_effects
-        )
+            identity = self.embedding[feeds["series"].clamp(max=self.unmet)]
+            if self.attributes is not None:
+                identity = identity + self.attributes(feeds["static"])
+            # Reshaping keeps ONNX Runtime from moving the transposition past the means, which it would do slowly.
+            readings = window.transpose(1, 2).reshape(-1, self.window).view(-1, window.shape[2], self.window)
+            met, effects = (feeds["series"] < self.series)[..., None], None
+            if self.known is not None:
+                effects = self.known(feeds, readings, identity, met)
+                readings = readings - effects.sizes[..., : self.window]
+            level = readings.mean(2, keepdim=True)
+            centred = readings - level
+            spread = centred.abs().mean(2, keepdim=True) + LEAST_SPREAD
+            normalised = (centred * (1 / spread)).clamp(-FARTHEST_INPUT, FARTHEST_INPUT)
+            floor = normalised.detach().amin(2, keepdim=True)
+            identity = identity + feeds["history"][..., None] * self.history + floor * self.floor
+            if self.from_level is not None:
+                # A new series has no usual level or spread to compare with.
+                level_and_spread = torch.cat([level, spread.log()], 2).clamp(-FARTHEST_LEVEL, FARTHEST_LEVEL)
+                identity = identity + self.from_level(level_and_spread * met)
+            summaries = normalised @ self.outline, normalised @ self.changes
+            return Prepared(centred, level, spread, normalised, *summaries, identity, effects)

@@ -17,7 +17,7 @@ ControlledField = Callable[[int, Tensor, Tensor], Tensor]
 
 def solve_ode(field: Field, start: Tensor, steps: int) -> Tensor:
     """The state at 1, for d(state)/dl = field(state)."""
-    if torch.compiler.is_exporting():
+    if torch.onnx.is_in_onnx_export():
         return unrolled(lambda _, state: field(state) * (1 / steps), start, steps)[-1]
     grid = torch.linspace(0, 1, steps + 1, device=start.device)
     return torchdiffeq.odeint(lambda _, state: field(state), start, grid, method="euler")[-1]
@@ -25,7 +25,7 @@ def solve_ode(field: Field, start: Tensor, steps: int) -> Tensor:
 
 def solve_cde(product: ControlledField, slopes: list[Tensor], start: Tensor) -> list[Tensor]:
     """The state at every knot. `slopes[t]` is dZ/dt at knot t; `product(t, state, slope)` is the field times it."""
-    if torch.compiler.is_exporting():
+    if torch.onnx.is_in_onnx_export():
         return unrolled(lambda knot, state: product(knot, state, slopes[knot]), start, len(slopes) - 1)
     path = SimpleNamespace(derivative=lambda time: slopes[int(time)])
     field = SimpleNamespace(prod=lambda time, state, slope: product(int(time), state, slope))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from numpy.typing import NDArray
 
-from forecasting.arrays import Scaled, Tensors
+from forecasting.arrays import Tensors
 from forecasting.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,17 +18,15 @@ if TYPE_CHECKING:
 os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
 
 Device = Literal["cpu", "cuda"]
+Feeds = dict[str, NDArray[Any]]
 
 
 class Runtime(Protocol):
     name: str
     device: str
 
-    def forecast(self, windows: Scaled, known: Scaled | None) -> Scaled:
-        """`[batch, steps, series]` from `[batch, window, series]`."""
-
-    def links(self, windows: Scaled, known: Scaled | None) -> list[NDArray[Any]]:
-        """The network's other outputs, which say how it related the series."""
+    def run(self, feeds: Feeds, outputs: int | None = None) -> list[NDArray[Any]]:
+        """The first so many outputs, or all. The very first is the forecast, `[batch, steps, series]`."""
 
 
 def choose_device(wanted: str) -> Device:

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from forecasting.arrays import Scaled
 from forecasting.models.linear_maps import apply_map
+from forecasting.runtimes import Feeds
 
 
 class LinearRuntime:
@@ -15,8 +16,5 @@ class LinearRuntime:
     def __init__(self, weights: Scaled) -> None:
         self._weights = weights
 
-    def forecast(self, windows: Scaled, known: Scaled | None) -> Scaled:
-        return apply_map(self._weights, windows)
-
-    def links(self, windows: Scaled, known: Scaled | None) -> list[NDArray[Any]]:
-        return []
+    def run(self, feeds: Feeds, outputs: int | None = None) -> list[NDArray[Any]]:
+        return [apply_map(self._weights, feeds["window"])]

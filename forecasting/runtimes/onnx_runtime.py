@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from forecasting.arrays import Scaled
+from forecasting.runtimes import Feeds
 
 # Read once, at import; without it the library reports usage to its makers.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -31,12 +31,5 @@ class OnnxRuntime:
         self._session = open_session(model, threads)
         self._outputs = [output.name for output in self._session.get_outputs()]
 
-    def forecast(self, windows: Scaled, known: Scaled | None) -> Scaled:
-        return self._run(self._outputs[:1], windows, known)[0]
-
-    def links(self, windows: Scaled, known: Scaled | None) -> list[NDArray[Any]]:
-        return self._run(self._outputs, windows, known)[1:]
-
-    def _run(self, outputs: list[str], windows: Scaled, known: Scaled | None) -> list[NDArray[Any]]:
-        inputs = {"window": windows} if known is None else {"window": windows, "known": known}
-        return self._session.run(outputs, inputs)
+    def run(self, feeds: Feeds, outputs: int | None = None) -> list[NDArray[Any]]:
+        return self._session.run(self._outputs[:outputs], feeds)

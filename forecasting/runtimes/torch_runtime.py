@@ -6,9 +6,11 @@ from typing import Any, Self
 import torch
 from numpy.typing import NDArray
 
-from forecasting.arrays import Scaled, Tensors
+from forecasting.arrays import Tensors
+from forecasting.models.feeds import default_feeds
 from forecasting.networks import build_network
 from forecasting.networks.weights import load_weights
+from forecasting.runtimes import Feeds
 from forecasting.spec import Spec
 
 
@@ -27,23 +29,22 @@ def cuda_fault() -> str | None:
 class TorchRuntime:
     name = "torch"
 
-    def __init__(self, network: torch.nn.Module, device: str) -> None:
+    def __init__(self, network: torch.nn.Module, spec: Spec, device: str) -> None:
         self.device = device
         self._network = network.to(device).eval()
+        self._defaults = on_device(default_feeds(spec), device)
         # cuDNN's default of 10-bit products would put a GPU's answers 1e-3 away from a CPU's.
         torch.backends.cudnn.allow_tf32 = False
 
     @classmethod
     def from_weights(cls, spec: Spec, weights: Tensors, device: str) -> Self:
-        return cls(load_weights(build_network(spec), weights), device)
-
-    def forecast(self, windows: Scaled, known: Scaled | None) -> Scaled:
-        return self._run(windows, known)[0].cpu().numpy()
-
-    def links(self, windows: Scaled, known: Scaled | None) -> list[NDArray[Any]]:
-        return [output.cpu().numpy() for output in self._run(windows, known)[1:]]
+        return cls(load_weights(build_network(spec), weights), spec, device)
 
     @torch.inference_mode()
-    def _run(self, windows: Scaled, known: Scaled | None) -> tuple[torch.Tensor, ...]:
-        inputs = (torch.from_numpy(array).to(self.device) for array in (windows, known) if array is not None)
-        return self._network(*inputs)
+    def run(self, feeds: Feeds, outputs: int | None = None) -> list[NDArray[Any]]:
+        results = self._network(self._defaults | on_device(feeds, self.device))
+        return [result.cpu().numpy() for result in results[:outputs]]
+
+
+def on_device(feeds: Feeds, device: torch.device | str) -> dict[str, torch.Tensor]:
+    return {name: torch.from_numpy(values).to(device) for name, values in feeds.items()}

@@ -10,6 +10,7 @@ import pytest
 
 from forecasting.architectures import ARCHITECTURES
 from forecasting.query import make_query
+from forecasting.runtimes.onnx_runtime import OnnxRuntime
 from tests.models import HORIZON, WINDOW, forecast_of, in_torch, readings_of, waves
 
 NAMES = [*ARCHITECTURES, "cgmf-known", "dsanet-known"]
@@ -75,10 +76,14 @@ def test_the_onnx_file_keeps_its_contract_and_names_no_path(zoo, name):
     def shape(value):
         return [size.dim_param or size.dim_value for size in value.type.tensor_type.shape.dim]
 
-    assert len(graph.input) == (2 if name.endswith("known") else 1)
+    defaults = {each.name for each in graph.initializer}
+    required = [each.name for each in graph.input if each.name not in defaults]
+    assert required == (["window", "known", "zero"] if name.endswith("known") else ["window"])
     assert graph.input[0].type.tensor_type.elem_type == onnx.TensorProto.FLOAT
-    assert shape(graph.input[0]) == ["batch", WINDOW, 3]
-    assert shape(graph.output[0])[1:] == [HORIZON, 3]
+    assert shape(graph.input[0]) == ["batch", WINDOW, 3 if name == "var" else "series"]
+    if required == ["window"]:
+        [forecast] = OnnxRuntime(content, 1).run({"window": np.zeros((5, WINDOW, 3), np.float32)}, 1)
+        assert forecast.shape == (5, HORIZON, 3)
     assert b".py" not in content
 
 

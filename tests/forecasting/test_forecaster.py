@@ -97,7 +97,7 @@ def test_columns_are_matched_by_name(zoo):
     assert swapped.series == ("east", "south", "north")
     np.testing.assert_array_equal(swapped.points[:, ::-1], forecast_of(forecaster, values).points)
     with pytest.raises(InputError, match="missing: 'south'; unknown: 'soth'"):
-        forecast_of(forecaster, values, ("north", "soth", "east"))
+        forecast_of(zoo.open("var").forecaster(), values, ("north", "soth", "east"))
 
 
 def test_filling_uses_nothing_from_before_the_window_and_is_counted(zoo):

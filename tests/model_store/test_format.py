@@ -6,21 +6,44 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from forecasting.architectures import ARCHITECTURES
+from forecasting.architectures import ARCHITECTURES, NETWORKS
+from forecasting.errors import InputError
+from forecasting.query import make_query
 from model_store.store import Store
-from tests.models import forecast_of, in_torch
+from tests.models import forecast_of, readings_of, waves
+from training.options import TrainOptions
+from training.pipeline import train
 
 FOLDER = Path(__file__).with_name("format-1")
 RECORDED = json.loads((FOLDER / "expected.json").read_text())
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
 @pytest.mark.parametrize("name", [*ARCHITECTURES, "dsanet-known"])
-def test_format_1_opens_and_gives_its_recorded_forecast_in_both_runtimes(name, device):
+def test_format_1_opens_and_gives_its_recorded_forecast_on_any_server(name, device):
+    """A GPU server runs it on its CPU."""
     version = Store(str(FOLDER)).open(name)
-    manifest = version.manifest
-    for forecaster in (version.forecaster(), in_torch(version, device)):
-        future = dict.fromkeys(manifest.spec.known, RECORDED["future"])
-        forecast = forecast_of(forecaster, np.array(RECORDED["window"], float), future=future, levels=(0.1, 0.9))
-        np.testing.assert_allclose([forecast.points, *forecast.quantiles.values()], RECORDED[name], atol=4e-4)
-    assert manifest.format == 1
+    future = dict.fromkeys(version.manifest.spec.known, RECORDED["future"])
+    window = np.array(RECORDED["window"], float)
+    forecast = forecast_of(version.forecaster(device), window, future=future, levels=(0.1, 0.9))
+    np.testing.assert_allclose([forecast.points, *forecast.quantiles.values()], RECORDED[name], atol=4e-4)
+    assert version.manifest.format == 1
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_format_1_network_keeps_its_settings_explains_and_needs_all_of_its_series(name):
+    version, window = Store(str(FOLDER)).open(name), np.array(RECORDED["window"], float)
+    stored = json.loads((FOLDER / name / "1/manifest.json").read_text())
+    assert version.manifest.document()["settings"] == stored["settings"]
+    relations = version.forecaster().relations(make_query(version.manifest.spec, readings_of(window)))
+    assert relations.sum(1) == pytest.approx([version.weights["network"]["trust"].mean()] * 3)
+    with pytest.raises(InputError, match="needs each of its 3 series once; missing: 'east'"):
+        forecast_of(version.forecaster(), window[:, :2], ("north", "south"))
+
+
+def test_going_on_from_format_1_starts_afresh_with_its_settings_and_says_so(store):
+    parent = Store(str(FOLDER)).open("dsanet")
+    options = TrainOptions(model="dsanet", name="m", max_steps=2, refit=False, promote="always")
+    manifest = train(store, readings_of(waves(1400)), options, lambda _: None, parent).version.manifest
+    assert (manifest.format, manifest.spec.settings.width) == (2, parent.manifest.spec.settings.width)
+    assert "starts afresh with their settings" in manifest.data.notes[0]

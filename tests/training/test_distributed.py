@@ -12,18 +12,18 @@ GRADIENTS = """
 import sys
 import numpy as np, torch
 from tests.models import fit_tiny
-from training.fit.descent import draw
+from training.fit.sampling import draw
 from training.fit.objective import Objective
 from training.fit.ranks import joined
 
-fitted, windows, split = fit_tiny("cgmf", max_steps=30, settings={"blend": "false", "bfloat16": "false"})
+fitted, windows, split = fit_tiny("cgmf", max_steps=30, settings={"blend": "false", "bfloat16": "false", "dropout": 0})
 with joined("cpu") as ranks:
-    objective = Objective(windows, split.validation, fitted.ridge.map, ranks)
-    inputs, truth = draw(windows, split.train, np.random.default_rng(0), ranks)
-    shared = ranks.shared(fitted.network)
-    objective.loss(shared(*inputs)[0], truth).backward()
+    objective = Objective(windows, split, fitted.ridge.map, ranks)
+    drawn = draw(windows, split.train, np.random.default_rng(0), ranks)
+    shared = ranks.shared(fitted.network.train())
+    objective.loss(shared(drawn.feeds), drawn).backward()
     gradients = [parameter.grad for parameter in fitted.network.parameters()]
-    torch.save((inputs[0], gradients), f"{sys.argv[1]}/{ranks.rank}-of-{ranks.count}")
+    torch.save((drawn.feeds["window"], gradients), f"{sys.argv[1]}/{ranks.rank}-of-{ranks.count}")
 """
 
 LATE_RANK = """

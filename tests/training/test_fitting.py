@@ -7,6 +7,7 @@ import torch
 from forecasting.architectures import NETWORKS
 from forecasting.errors import InputError, TrainingError
 from forecasting.networks.weights import weights_of
+from forecasting.runtimes.torch_runtime import TorchRuntime
 from tests.models import fit_tiny, readings_of, tiny_options, train_tiny, waves
 from training.fit import export
 from training.fit.blending import choose_shares
@@ -75,10 +76,12 @@ def test_an_early_stop_is_followed_by_a_short_run_and_the_better_is_kept(second_
 @pytest.mark.parametrize("architecture", NETWORKS)
 def test_without_screening_the_network_follows_a_steady_series_to_a_new_level(architecture):
     noise = np.random.default_rng(0).normal(size=(600, 3))
-    fitted, _, _ = fit_tiny(architecture, readings_of(noise), max_steps=60, screening=False)
-    window = torch.tensor(noise[None, -32:]).float()
-    window[:, 8:, 0] += 40
-    forecast = fitted.network(window)[0][0].detach().numpy()
+    fitted, _, _ = fit_tiny(
+        architecture, readings_of(noise), max_steps=60, screening=False, settings={"blend": "false"}
+    )
+    window = noise[None, -32:].astype(np.float32)
+    window[..., 0] += 40
+    forecast = TorchRuntime(fitted.network, fitted.spec, "cpu").run({"window": window})[0][0]
     assert forecast[:, 0].min() > 30
     assert np.abs(forecast[:, 1:]).max() < 2
 
@@ -129,14 +132,14 @@ def test_splits():
 
 
 def test_too_little_data_says_how_many_rows_are_needed():
-    with pytest.raises(InputError, match="at least 44 rows; found 20"):
+    with pytest.raises(InputError, match="at least 38 rows; found 20"):
         split_rows(20, 32, 4, None)
-    assert split_rows(44, 32, 4, None).train == range(36)
+    assert split_rows(38, 32, 4, None).train == range(32)
 
 
 @pytest.mark.parametrize(
     ("rows", "timed", "expected"),
-    [(5000, True, (192, 24, 24)), (5000, False, (192, 24, 24)), (60, True, (24, 5, 24)), (40, True, (10, 3, 1))],
+    [(5000, True, (192, 24, 24)), (5000, False, (192, 24, 24)), (60, True, (24, 5, 24)), (40, True, (13, 3, 1))],
 )
 def test_window_horizon_and_season_follow_from_the_data(rows, timed, expected):
     spec = plan_new(readings_of(waves(rows), timed=timed), TrainOptions(model="dsanet", name="m"), None).spec
@@ -148,7 +151,6 @@ def test_window_horizon_and_season_follow_from_the_data(rows, timed, expected):
     [
         ({"settings": {"widht": "3"}}, "`set` takes width, .*found 'widht'"),
         ({"settings": {"neighbours": "9"}}, "for dsanet, `set` takes .*found 'neighbours'"),
-        ({"settings": {"cycle": "33"}}, "cycle must be at most the window, 32; found 33"),
         ({"settings": {"width": "wide"}}, "`set` width: .*integer"),
         ({"settings": {"global_branch": "0", "local_branch": "0"}}, "cannot both be off"),
         ({"known": ("west",)}, "`known` must name series .*found 'west'"),

@@ -2,19 +2,20 @@ import numpy as np
 import pytest
 
 from forecasting.models.interface import Batch
-from forecasting.models.intervals import widths
+from forecasting.models.intervals import describe, log_widths
 from forecasting.models.scaler import Inputs
 from forecasting.scores import pinball
 from tests.models import WINDOW, readings_of, train_tiny, waves
 from training.windows import Windows
 
 
-def test_widths_follow_the_sun_and_beat_constant_ones(store):
+@pytest.mark.parametrize("architecture", ["ridge", "dsanet"])
+def test_widths_follow_the_sun_and_beat_constant_ones(store, architecture):
     rows = 6000
     sun = np.sin(2 * np.pi * np.arange(rows) / 24).clip(0).round(6)[:, None]
     readings = readings_of(sun * np.random.default_rng(0).uniform(0.4, 1, (rows, 3)) * [1, 10, 100])
-    train_tiny(store, "ridge", readings, split=(0.6, 0.2, 0.2))
-    model, test = store.open("ridge").model(), range(4800, rows)
+    train_tiny(store, architecture, readings, split=(0.6, 0.2, 0.2), max_steps=400)
+    model, test = store.open(architecture).model(), range(4800, rows)
     windows = Windows(model.spec, readings)
     batch, truth = windows.cut(np.arange(4800, rows - 4), test)
     points, quantiles, *_ = model.predict(batch, (0.1, 0.9))
@@ -38,13 +39,14 @@ def test_widths_follow_later_readings_that_are_calmer_or_rougher(store, roughnes
     assert 0.7 < ((low <= truth) & (truth <= high)).mean() < 0.9
 
 
-def test_an_unfamiliar_window_gets_no_absurd_interval():
+def test_an_unfamiliar_window_gets_no_absurd_interval(zoo):
     random = np.random.default_rng(0)
     windows, points = random.normal(size=(50, 32, 3)).astype(np.float32), np.zeros((50, 4, 3), np.float32)
     shapes = {"input": (16, 8), "series": (3, 8), "below": (8, 4), "above": (8, 4)}
     shapes |= {f"{side}_{part}": 1 for side in ("below", "above") for part in ("headroom", "bias")}
     wild = {name: random.normal(size=shape) for name, shape in shapes.items()}
-    shares = np.array(widths(wild, Inputs(windows, None, 0, 1), points, 1)) / np.ptp(windows, 1, keepdims=True)
+    features = describe(zoo.open("ridge").manifest.spec, Inputs(windows, None, 0, 1), points)
+    shares = np.exp(log_widths(wild, *features, slice(None))).swapaxes(2, 3) / np.ptp(windows, 1, keepdims=True)
     assert shares.max() == pytest.approx(1, abs=0.01)
 
 
@@ -82,3 +84,14 @@ def test_rare_sales_show_in_the_highest_quantile(store):
     usual, highest = quantiles_after(store, sales, (0.8, 0.99))
     assert usual.max() < 3
     assert 15 < np.median(highest) < 40
+
+
+def test_for_rare_sales_a_network_gives_the_mean_as_its_forecast_and_a_median_of_none(store):
+    random = np.random.default_rng(0)
+    sales = (random.random((3000, 3)) < 0.2) * random.integers(1, 4, (3000, 3)) * np.array([1, 10, 1000.0])
+    model = train_tiny(store, "dsanet", readings_of(sales), max_steps=300).version.model()
+    batch, _ = Windows(model.spec, readings_of(sales)).cut(np.arange(2700, 2990), range(3000))
+    points, (median, high), *_ = model.predict(batch, (0.5, 0.95))
+    assert points.mean((0, 1)) == pytest.approx(sales.mean(0), rel=0.2)
+    assert (median.mean((0, 1)) < 0.1 * sales.mean(0)).all()
+    assert (high.mean((0, 1)) > 3 * sales.mean(0)).all()

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 import forecastd
-from tests.models import HORIZON, WINDOW, frame_of, tiny_settings, waves
+from forecasting.query import make_query
+from forecasting.readings import Readings
+from tests.models import HORIZON, WINDOW, copy_version, frame_of, tiny_settings, waves
 from tests.processes import Server
 
 TABLE = frame_of(waves(1400))
@@ -159,3 +161,21 @@ def test_a_first_version_that_loses_clearly_gives_way_to_the_baseline_that_won(s
     coming = TABLE.copy()
     coming.iloc[-HORIZON:, 1:] = np.nan
     assert model.predict(coming)["forecast"].notna().sum() == 2 * HORIZON
+
+
+def test_going_on_takes_new_series_drops_closed_ones_and_keeps_the_skill(zoo, store, store_path):
+    copy_version(zoo, "dsanet", store)
+    store.promote("m", 1)
+    table = TABLE[:1300].drop(columns="east").assign(west=TABLE["east"] + 9, up=TABLE["east"] * 2)
+    model = train(store_path, table, from_="m", max_steps=20, refit=False)
+    assert (model.series, model.promoted) == (("north", "south", "west", "up"), True)
+    scores = model.evaluate(table, by_series=True)["mae"]
+    assert scores["model", "south"] < 0.9 * scores["ridge", "south"]
+    earlier_caller = Readings(TABLE[-WINDOW:].to_numpy(), ("1", "2", "3"), None, named=False)
+    assert make_query(model.spec, earlier_caller).targets == ("north", "south", "east")
+
+
+def test_a_closed_series_stays_if_a_new_one_would_take_its_column(nightly):
+    model = train(nightly, TABLE[:1224].rename(columns={"south": "west"}), from_="m")
+    assert (model.series, model.promoted) == (("north", "south", "east", "west"), True)
+    assert "lack 'south', which stay" in " ".join(model.manifest["data"]["notes"])

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from forecasting.errors import InputError
+from forecasting.spec import Holidays
 from tests.models import SERIES, copy_version, readings_of, stamps, train_tiny, waves
 from training.evaluate.evaluation import backtest_of
 from training.evaluate.promotion import consider
@@ -46,12 +47,12 @@ def test_a_rollback_holds_until_someone_promotes(zoo, store):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"window": 64}, "window is 64"),
+        ({"any_series": False}, "needs all of its series"),
         ({"horizon": 2}, "horizon is 2"),
         ({"series": (*SERIES, "west")}, "'west'"),
         ({"targets": ("north",)}, "other series"),
         ({"grid": None}, "frequency"),
-        ({"calendar": True}, "needs timestamps"),
+        ({"holidays": Holidays(region="US", names=())}, "needs timestamps"),
         ({"known": ("north",)}, "`future`"),
     ],
 )
@@ -59,7 +60,7 @@ def test_what_would_break_callers_is_named(zoo, change, named):
     old = zoo.open("ridge").manifest.spec
     [found] = breaking_changes(old, old.model_copy(update=change))
     assert named in found
-    assert breaking_changes(old, old.model_copy(update={"window": 16, "horizon": 8})) == []
+    assert breaking_changes(old, old.model_copy(update={"window": 64, "horizon": 8, "calendar": True})) == []
 
 
 def test_a_later_version_keeps_the_defaults_order_and_shape(zoo, store):
@@ -89,9 +90,9 @@ def test_going_on_from_a_version_checks_and_obeys_its_settings(zoo, store):
     with pytest.raises(InputError, match="lags must be at most the window, 32; found 999"):
         train_tiny(store, "var", parent=zoo.open("var"), settings={"lags": "999"})
     with pytest.raises(InputError, match="cannot change the size or the parts"):
-        train_tiny(store, "dsanet", parent=zoo.open("dsanet"), settings={"recent_changes": "false"})
+        train_tiny(store, "dsanet", parent=zoo.open("dsanet"), settings={"attention": "false"})
     version, _ = train_tiny(store, "dsanet", parent=zoo.open("dsanet"), settings={"ar": "false"}, max_steps=2)
-    assert (zoo.open("dsanet").weights["network"]["ar"].any(), version.weights["network"]["ar"].any()) == (True, False)
+    assert [each.weights["network"]["decoder.ar"].any() for each in (zoo.open("dsanet"), version)] == [True, False]
 
 
 def test_evaluating_on_the_training_file_repeats_the_stored_backtest(zoo):

@@ -7,10 +7,10 @@ import numpy as np
 
 from forecasting.arrays import Indices, Scaled, Units
 from forecasting.errors import InputError
-from forecasting.matching import without_series
 from forecasting.models.interface import Model
 from forecasting.models.intervals import DECILES
-from forecasting.models.scaled import ScaledModel
+from forecasting.models.point_model import PointModel
+from forecasting.models.scaler import moments
 from forecasting.readings import Readings
 from forecasting.runtimes.linear_runtime import LinearRuntime
 from forecasting.scores import Scorer, Scores
@@ -18,6 +18,9 @@ from forecasting.spec import Spec
 from training.evaluate.mase import mase_scales
 from training.fit.linear import baseline_maps
 from training.windows import Windows
+
+# Their mean is near enough to the readings to keep sums of squares exact.
+RECENT_ROWS = 1000
 
 
 class Forecasts(NamedTuple):
@@ -36,29 +39,31 @@ class Backtest:
         self.readings, self.rows = readings, rows
         self.horizon = min(spec.horizon for spec in specs)
         self.season = specs[0].season
-        shared = set.intersection(*(set(spec.targets) for spec in specs))
-        self.targets = tuple(name for name in specs[0].targets if name in shared)
+        first, *others = (Windows(spec, readings) for spec in specs)
+        shared = [set(each.spec.targets_among(each.series)) for each in others]
+        targets = specs[0].targets_among(first.series)
+        self.targets = tuple(name for name in targets if all(name in each for each in shared))
         if not self.targets:
             raise InputError("versions that are compared must forecast a series in common; found none")
         # Every row is forecast at every step, so the first origins lie before the rows.
-        origins = np.arange(max(rows.start - self.horizon + 1, *(spec.window for spec in specs)), rows.stop)
+        earliest = min(max(spec.window for spec in specs), rows.start)
+        origins = np.arange(max(rows.start - self.horizon + 1, earliest), rows.stop)
         self.origins = origins[(origins - rows.start) % every == 0]
-        self._all_series = {name for spec in specs for name in spec.series}
-        columns = specs[0].columns(self.targets)
-        self._centre = np.array(specs[0].scaling.mean)[columns]
-        values = self._windows(specs[0]).values
-        self._scales = mase_scales(values, self.season, self.origins)[:, columns]
+        values = first.values if self.targets == first.series else first.values[:, self._columns(first)]
+        self._centre = moments(values[-RECENT_ROWS:], 0)[0][0]
+        self._scales = mase_scales(values, self.season, self.origins)
 
     def forecasts(self, model: Model, levels: Sequence[float] = ()) -> Iterator[Forecasts]:
-        windows, columns = self._windows(model.spec), model.spec.columns(self.targets)
+        windows = Windows(model.spec, self.readings)
+        columns = self._columns(windows)
 
         def shared(values: Units) -> Units:
             steps = values[..., : self.horizon, :]
-            return steps if self.targets == model.spec.series else steps.take(columns, axis=-1)
+            return steps if self.targets == windows.series else steps.take(columns, axis=-1)
 
         for origins in windows.chunks(self.origins):
             batch, truth = windows.cut(origins, self.rows)
-            prediction = model.predict(batch, levels)
+            prediction = model.predict(batch._replace(horizon=self.horizon), levels)
             quantiles = None if prediction.quantiles is None else shared(prediction.quantiles)
             yield Forecasts(origins, shared(truth), shared(prediction.points), quantiles)
 
@@ -70,10 +75,11 @@ class Backtest:
 
     def score_baselines(self, spec: Spec, ridge: Scaled) -> dict[str, Scorer]:
         maps = baseline_maps(spec, ridge)
-        return {name: self.score(ScaledModel(spec, LinearRuntime(weights)), ()) for name, weights in maps.items()}
+        return {name: self.score(PointModel(spec, LinearRuntime(weights)), ()) for name, weights in maps.items()}
 
-    def _windows(self, spec: Spec) -> Windows:
-        return Windows(spec, without_series(self.readings, self._all_series - set(spec.series)))
+    def _columns(self, windows: Windows) -> list[int]:
+        place = {name: column for column, name in enumerate(windows.series)}
+        return [place[name] for name in self.targets]
 
 
 def error_measure(*scores: Scores) -> str:

@@ -36,11 +36,14 @@ def past_moved(version: Version, readings: Readings) -> Units:
         return np.zeros(len(spec.series))
     starts = end - history["rows_back"].astype(int)
     before = history["medians"][starts >= 0]
-    now = _medians(as_trained(spec, readings).values, starts[starts >= 0], spec.scaling.mean)
+    values = as_trained(spec, readings).values
+    now = _medians(values, starts[starts >= 0], spec.scaling.mean)
     # A gap may have been filled since. Readings that have vanished count as a move of one deviation.
     moved = np.where(
         np.isnan(before), 0, np.nan_to_num(np.abs(now - before) * inverse(np.array(spec.scaling.deviation)), nan=1)
     )
+    # A series that is not in the file at all has closed.
+    moved *= np.isin(spec.series, readings.series) if readings.named else 1
     return np.sort(moved, axis=0)[-CHANGED_BLOCKS] if len(moved) >= CHANGED_BLOCKS else np.zeros(len(spec.series))
 
 

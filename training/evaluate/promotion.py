@@ -8,8 +8,9 @@ import numpy as np
 from forecasting.arrays import Units
 from forecasting.errors import DamagedVersionError
 from forecasting.models.interface import Model
-from forecasting.query import listed
+from forecasting.models.series_set import SeriesSet
 from forecasting.readings import Readings
+from forecasting.readings.wording import listing
 from model_store.catalog import DEFAULT, Catalog
 from model_store.store import Store
 from model_store.version import Version
@@ -77,7 +78,7 @@ def _rewritten(old: Version, readings: Readings) -> str | None:
     if set(readings.options.missing_values) != set(spec.read_options.missing_values):
         return None
     if changed := _in_doubt(spec.series, past_moved(old, readings) / MOVED):
-        return f"the past of {listed(changed)} is not what version {old.manifest.version} was trained on"
+        return f"the past of {listing(changed)} is not what version {old.manifest.version} was trained on"
     return None
 
 
@@ -100,14 +101,14 @@ def _surprising(store: Store, catalog: Catalog, old: Version, new: Version, read
     before, now = (_errors_by_origin(backtest, model) for backtest in backtests)
     # The worst forecast counts, since a model soon follows the readings to wherever they have gone.
     limit = np.maximum(SURPRISE * before.mean(0), RECORD * before.max(0)).filled(np.inf)
-    targets, habits = backtests[0].targets, specs[0].habits
-    columns = specs[0].columns(targets)
-    limit = np.maximum(limit, HARMLESS * np.array(specs[0].scaling.deviation)[columns])
+    targets = backtests[0].targets
+    known_of_them = SeriesSet(specs[0], targets).spec
+    limit = np.maximum(limit, HARMLESS * np.array(known_of_them.scaling.deviation))
     # One sale is a surprise for a series that is often flat.
-    often_flat = np.array(habits.often_flat)[columns] if habits else limit == 0
+    often_flat = np.array(known_of_them.habits.often_flat) if known_of_them.habits else limit == 0
     if surprised := _in_doubt(targets, np.where(often_flat, 0, now.max(0).filled(0)) / (limit + 1e-30)):
         return (
-            f"in the last {len(fresh):,} rows, {listed(surprised)} had over {SURPRISE} times the usual error. "
+            f"in the last {len(fresh):,} rows, {listing(surprised)} had over {SURPRISE} times the usual error. "
             "If the change is real, a later run will accept it"
         )
     return None
@@ -141,7 +142,7 @@ def _by_score(old: Version, new: Version, readings: Readings) -> Decision:
     newer = new_rows > old_rows and specs[0].architecture == specs[1].architecture
     figures = f"scaled error {scores.new:.4g} against {scores.old:.4g} on the last {total - start:,} rows"
     if scores.worse:
-        figures += f"; worse on {listed(scores.worse)}"
+        figures += f"; worse on {listing(scores.worse)}"
     if scores.new <= scores.old * (1 + 1e-6):
         return Decision(True, f"it is no worse than {current}: {figures}")
     if newer and scores.new <= scores.old * ALLOWED_FOR_NEWER:

@@ -1,7 +1,5 @@
 """Mix the network with the linear baselines, by what validation rows show for each step."""
 
-from collections.abc import Callable
-from functools import partial
 from itertools import product
 from statistics import fmean
 
@@ -9,11 +7,10 @@ import torch
 from torch import Tensor
 
 from forecasting.arrays import Scaled
-from forecasting.networks.network import Network
-from forecasting.networks.output import linear_forecast
+from forecasting.networks.network import Network, linear_forecast
 from forecasting.spec import Spec
-from training.fit.objective import Objective
 from training.fit.ranks import Ranks
+from training.fit.sampling import Drawn
 
 # Shares are tried in tenths.
 PARTS = 10
@@ -24,36 +21,38 @@ STRETCHES = 8
 Blend = dict[str, list[float]]
 
 
-def choose_blend(network: Network, baselines: dict[str, Scaled], objective: Objective, ranks: Ranks) -> Blend:
+@torch.no_grad()
+def choose_blend(
+    network: Network, baselines: dict[str, Scaled], held: list[Drawn], series_weights: Tensor, ranks: Ranks
+) -> Blend:
+    """`held` is in time order."""
     maps = [torch.from_numpy(weights).to(ranks.device) for weights in baselines.values()]
-
-    def baseline(weights: Tensor, *inputs: Tensor) -> Tensor:
-        return linear_forecast(weights, network.preparation.decompose(*inputs)).transpose(1, 2)
-
-    parts: list[Callable[..., Tensor]] = [lambda *inputs: network(*inputs)[0]]
-    parts += [partial(baseline, weights) for weights in maps]
-    errors = torch.stack([(objective.forecasts(part) - objective.truth).nan_to_num() for part in parts], 3)
-    errors = errors.double() * objective.weights.sqrt()[:, None]
-    products = ranks.total(
-        torch.stack([torch.einsum("bhni,bhnj->hij", part, part) for part in errors.tensor_split(STRETCHES)])
+    products = (
+        torch.zeros(STRETCHES, len(network.network_share), 1 + len(maps), 1 + len(maps)).double().to(ranks.device)
     )
-    return dict(zip(("network", *baselines), choose_shares(products.cpu()).T.tolist(), strict=True))
+    for place, (feeds, truth, columns) in enumerate(held):
+        prepared = network.preparation(feeds)
+        effects = 0 if prepared.effects is None else prepared.effects.sizes[..., network.window :]
+        parts = [network(feeds)[0], *((linear_forecast(each, prepared) + effects).transpose(1, 2) for each in maps)]
+        errors = torch.stack([(part - truth).nan_to_num() for part in parts], 3).double()
+        errors *= series_weights[columns].sqrt()[:, None]
+        products[place * STRETCHES // len(held)] += torch.einsum("bhni,bhnj->hij", errors, errors)
+    return dict(zip(("network", *baselines), choose_shares(ranks.total(products).cpu()).T.tolist(), strict=True))
 
 
 def set_blend(network: Network, blend: Blend | None, baselines: dict[str, Scaled]) -> None:
     """With None, the forecast is the network's alone."""
-    output = network.output
-    output.network_share.copy_(torch.tensor(blend["network"] if blend else 1.0))
-    output.baselines.zero_()
+    network.network_share.copy_(torch.tensor(blend["network"] if blend else 1.0))
+    network.baselines.zero_()
     for name, shares in (blend or {}).items():
         if name in baselines:
-            output.baselines.add_((torch.from_numpy(baselines[name]) * torch.tensor(shares)).to(output.ar.device))
+            network.baselines.add_((torch.from_numpy(baselines[name]) * torch.tensor(shares)).to(network.baselines))
 
 
 def blend_in_words(blend: Blend, spec: Spec) -> str:
     means = {name.replace("network", spec.architecture): fmean(steps) for name, steps in blend.items()}
     parts = [f"{share:.0%} {name.replace('_', ' ')}" for name, share in means.items() if share >= 0.005]
-    return ", ".join(parts) + (", each with known inputs" if spec.known or spec.needs_times else "")
+    return ", ".join(parts) + (", each with known inputs" if spec.known or spec.inputs or spec.holidays else "")
 
 
 def choose_shares(products: Tensor) -> Tensor:

@@ -1,151 +1,113 @@
-"""Learn the widths of the intervals on training and validation rows, then calibrate them on the latter."""
+"""Make a model's intervals hold what they say, by rows that it has not seen."""
 
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from forecasting.arrays import Mask, Scaled, Tensors, Units
-from forecasting.models import intervals
+from forecasting.arrays import Indices, Scaled, Tensors
+from forecasting.models.intervals import CENTRAL_80
 from forecasting.models.scaled import ScaledModel
-from training.fit.linear import by_series
-from training.fit.widening import widening_tables
+from forecasting.models.widening import ladder
+from training.fit.widths import fit_widths
 from training.plan.split import Split
-from training.windows import Windows
+from training.windows import Examples, Windows, scaled_truth
 
-HIDDEN = 24
-MOST_CELLS = 2_000_000
-STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 600, 512, 0.01, 0.3
-# With fewer cells than this for each step, the steps share one table.
-CELLS_FOR_OWN_TABLE = 4000
-# A shared table starts from this many imagined cells, spread evenly, with levels 0.1 and 0.9 at one width.
-IMAGINED_CELLS, EVEN_MULTIPLES = 10, ((intervals.LEVELS - 0.5) / 0.4).astype(np.float32)
-# A series that repeats its reading this often, as rare sales do, has errors of another shape than the rest.
-STILL_SHARE = 2 / 3
-# A cell that is forecast to rest on a floor, as solar is at night, would hide how the others are covered.
-RESTING_SHARE, IDLE_HEADROOM, IDLE_COUNT = 0.2, 0.05, 0.02
-# Each example is made calmer or rougher by about this logarithm, so that widths follow a change in either.
-RESCALING = 0.5
-# Later rows differ from the validation rows. This much is added for one horizon of those, half of it for four.
-MARGIN = 0.25
-# A width may be near zero, as for rare sales, and a huge multiple of it would then wreck ordinary cells.
-# So what lies beyond this many widths is kept apart, in deviations of the series, up to the second number.
-MOST_WIDTHS, LONGEST_TAIL = 8, 10
+COVERAGE = CENTRAL_80[1] - CENTRAL_80[0]
+MOST_CELLS = 1_000_000
+FEWEST_CELLS = 20
+# A network's intervals are expected to need this factor. That guess counts as much as so many horizons of one series.
+USUAL_SCALE, GUESS_HORIZONS = 1.1, 4
+SCALES = (0.5, 4)
+# The share of a window's series that get a gap. The rest stay whole, as they do when one feed is late.
+GAPPED_SHARE = 0.25
+MOST_REPEATS = 16
+WIDEST = 50
 
 
-class Errors(NamedTuple):
-    """One row for each series of each window."""
+class Misses(NamedTuple):
+    """`[batch, steps, series]`."""
 
-    situation: Scaled
-    headroom: Scaled
-    series: np.ndarray
-    errors: Scaled
-    idle: Mask
-    still: Mask
-
-    def only(self, rows: Mask) -> "Errors":
-        return Errors(*(part[rows] for part in self))  # type: ignore[arg-type]
+    multiples: Scaled
+    """How far each reading was from the median, as a multiple of the 80% interval's side there."""
+    widths: Scaled
 
 
 def calibrate(model: ScaledModel, windows: Windows, split: Split, seed: int) -> Tensors:
-    held = _errors(model, windows, split.validation)
-    weights = _fit_widths(_joined([_errors(model, windows, split.train), held]), len(windows.spec.series), seed)
-    horizons = max(len(split.validation) / windows.spec.horizon, 1)
-    still = _still(windows.values[: split.validation.stop])
-    apart = still[held.series] & held.still
-    if apart.all() or not apart.any():
-        weights |= _tables(weights, held, horizons)
+    """Leaves the result in the model too."""
+    model.intervals = {}
+    if model.spec.gives_quantiles:
+        model.intervals = {"scale": _scale(model, windows, split.validation)}
     else:
-        own = {f"still_{name}": table for name, table in _tables(weights, held.only(apart), horizons).items()}
-        weights |= _tables(weights, held.only(~apart), horizons) | own | {"still": still.astype(np.float32)}
-    return weights | widening_tables(model, weights, windows, split.validation, seed)
+        model.intervals = fit_widths(model, windows, split, seed)
+    model.intervals |= _widening_tables(model, windows, split.validation, seed)
+    return model.intervals
 
 
-def _still(values: Units) -> Mask:
-    changes = np.diff(values, axis=0)
-    return np.asarray((changes == 0).sum(0) > STILL_SHARE * np.isfinite(changes).sum(0))
+def _scale(model: ScaledModel, windows: Windows, rows: range) -> Scaled:
+    """For each step, the factor on the distance of a network's quantiles from its median."""
+    chunks = windows.chunks(windows.origins(rows, MOST_CELLS // windows.spec.horizon))
+    multiples, widths = map(
+        np.concatenate, zip(*(_misses(model, windows.cut(each, rows)) for each in chunks), strict=True)
+    )
+    # A cell that is all but certain, as solar is at night, would hide how the others are covered.
+    weights = (widths / widths.mean((0, 1)).clip(1e-9)).clip(max=1)
+    measured = _by_step(*(part.transpose(0, 2, 1).reshape(-1, part.shape[1]) for part in (multiples, weights)))
+    # Series move together, so they are worth far less than as many more rows.
+    horizons = len(rows) / windows.spec.horizon * np.sqrt(windows.is_target.sum())
+    trust = horizons / (horizons + GUESS_HORIZONS)
+    return np.asarray(measured.clip(*SCALES) ** trust * USUAL_SCALE ** (1 - trust), np.float32)
 
 
-def _tables(weights: Tensors, held: Errors, horizons: float) -> Tensors:
-    below, above = map(np.exp, intervals.log_widths(weights, held.situation, held.headroom, held.series))
-    multiples = (held.errors / np.where(held.errors < 0, below, above)).clip(-MOST_WIDTHS, MOST_WIDTHS)
-    rest = (held.errors - held.errors.clip(-MOST_WIDTHS * below, MOST_WIDTHS * above)).clip(-LONGEST_TAIL, LONGEST_TAIL)
-    counts = np.where(held.idle, IDLE_COUNT, np.float32(1))
-    table = _table(multiples, counts, EVEN_MULTIPLES)
-    table += (table - np.median(table, axis=0)) * MARGIN / horizons**0.5
-    return {"table": table, "tails": _table(rest, counts, 0 * EVEN_MULTIPLES)}
+def _widening_tables(model: ScaledModel, windows: Windows, rows: range, seed: int) -> Tensors:
+    """`late` and `thin`, each `[ladder, steps]`: by rows since the last reading, and by readings in the window.
+
+    Windows are forecast whole, and again with such gaps cut into some of their series.
+    """
+    spec, random = windows.spec, np.random.default_rng(seed)
+    rungs, places = ladder(spec.window), np.arange(spec.window)
+    cuts = np.concatenate([places >= spec.window - rungs[:, None], places < spec.window - rungs[:, None]])
+    most_series = MOST_CELLS // max(spec.horizon, spec.window // 8, 24) // 2
+    origins = windows.origins(rows, most_series)
+    repeats = np.clip(most_series // (len(origins) * len(spec.series)), 1, MOST_REPEATS)
+    kinds, whole, gapped = [], [], []
+    for chunk in windows.chunks(origins.repeat(repeats)):
+        batch, truth = examples = windows.cut(chunk, rows)
+        samples, columns = (random.random((len(chunk), len(spec.series))) < GAPPED_SHARE).nonzero()
+        kinds.append(random.integers(len(cuts), size=len(samples)))
+        values = np.array(batch.windows)
+        values[samples, :, columns] = np.where(cuts[kinds[-1]], np.nan, values[samples, :, columns])
+        whole.append(_misses(model, examples).multiples[samples, :, columns])
+        gapped.append(_misses(model, Examples(batch._replace(windows=values), truth)).multiples[samples, :, columns])
+    kind, before, after = np.concatenate(kinds), np.concatenate(whole), np.concatenate(gapped)
+    both = ~np.isnan(before + after)
+    factors = [
+        _by_step(after[kind == k], both[kind == k]) / (_by_step(before[kind == k], both[kind == k]) + 1e-6)
+        for k in range(len(cuts))
+    ]
+    late, thin = np.split(np.array(factors, np.float32).clip(1, WIDEST), 2)
+    # Less to go on never makes a forecast surer.
+    return {"late": np.maximum.accumulate(late), "thin": np.maximum.accumulate(thin[::-1])[::-1]}
 
 
-def _table(values: Scaled, counts: Scaled, imagined: Scaled) -> Scaled:
-    """`[levels, steps]`."""
-    steps = values.shape[1]
-    if np.isfinite(values).sum(0).min() < CELLS_FOR_OWN_TABLE:
-        counts = np.append(counts, np.full_like(imagined, IMAGINED_CELLS / len(imagined)))
-        return _weighted_quantiles(np.append(values, imagined), counts)[:, None].repeat(steps, 1)
-    return np.stack([_weighted_quantiles(values[:, step], counts[:, step]) for step in range(steps)], axis=1)
+def _misses(model: ScaledModel, examples: Examples) -> Misses:
+    ready = model.screened(examples.batch)
+    raw = model.run(ready, (CENTRAL_80[0], 0.5, CENTRAL_80[1]))
+    assert raw.offsets is not None
+    low, median, high = raw.offsets
+    errors = scaled_truth(ready, examples.truth) - (raw.points if raw.centre is None else raw.centre) - median
+    return Misses(np.abs(errors) / np.where(errors < 0, median - low, high - median).clip(1e-6), high - low)
 
 
-def _errors(model: ScaledModel, windows: Windows, rows: range) -> Errors:
-    parts = []
-    for origins in windows.chunks(windows.origins(rows, MOST_CELLS // windows.spec.horizon)):
-        batch, truth = windows.cut(origins, rows)
-        inputs = model.screen(batch.windows)
-        points = inputs.scaled(model.predict(batch).points)
-        errors = by_series(np.where(inputs.unit > 0, inputs.scaled(truth) - points, np.nan))
-        situation, headroom = (
-            part.reshape(len(errors), -1)
-            for part in intervals.describe(inputs.windows, points, windows.spec.season, inputs.estimated)
-        )
-        series = np.arange(len(errors)) % len(windows.spec.series)
-        floor = inputs.windows.min(1, keepdims=True)
-        rests = (inputs.windows == floor).mean(1, keepdims=True) >= RESTING_SHARE
-        idle = by_series(rests & (points - floor < IDLE_HEADROOM))
-        useful = ~np.isnan(errors).all(1)
-        parts.append(
-            Errors(situation, headroom, series, errors, idle, intervals.is_still(inputs.windows).ravel()).only(useful)
-        )
-    return _joined(parts)
-
-
-def _joined(parts: list[Errors]) -> Errors:
-    return Errors(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _fit_widths(seen: Errors, series: int, seed: int) -> Tensors:
-    """Pinball loss at 0.1 and 0.9, starting from one width for each step."""
-    generator = torch.Generator().manual_seed(seed)
-    situation, headroom, owner, errors = map(torch.from_numpy, seen[:4])
-    typical = (errors.abs().nanmean(0).nan_to_num(1.0) + 1e-4).log()
-    weights = {
-        "input": 0.05 * torch.randn(situation.shape[1], HIDDEN, generator=generator),
-        "series": torch.zeros(series, HIDDEN),
-        "below": torch.zeros(HIDDEN, len(typical)),
-    }
-    for side in ("below", "above"):
-        weights |= {f"{side}_headroom": torch.zeros(1), f"{side}_bias": typical.clone()}
-    learned = [tensor.requires_grad_() for tensor in weights.values()]
-    groups = [{"params": tensor, "weight_decay": WEIGHT_DECAY * (tensor.ndim == 2)} for tensor in learned]
-    optimizer = torch.optim.AdamW(groups, fused=True)
-    # The store keeps a layer for each side, but separate ones would learn which way past forecasts happened to err.
-    weights["above"] = weights["below"]
-    steps = min(STEPS, len(errors) // 10)
-    for step in range(steps):
-        for group in optimizer.param_groups:
-            group["lr"] = LEARNING_RATE * (1 - step / steps)
-        rows = torch.randint(len(errors), (BATCH,), generator=generator)
-        rescale = RESCALING * torch.randn(BATCH, 1, generator=generator)
-        sides = intervals.log_widths(weights, situation[rows] + rescale, headroom[rows] + rescale, owner[rows])
-        below, above = ((side - rescale).exp() for side in sides)
-        error = errors[rows]
-        misses = torch.stack([-error.nan_to_num() - below, error.nan_to_num() - above])
-        loss = (torch.maximum(0.9 * misses, -0.1 * misses) * ~error.isnan() / typical.exp()).mean()
-        optimizer.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(learned, 1.0)
-        optimizer.step()
-    return {name: tensor.detach().numpy() for name, tensor in weights.items()}
-
-
-def _weighted_quantiles(values: Scaled, counts: Scaled) -> Scaled:
-    present = np.isfinite(values)
-    return np.quantile(values[present], intervals.LEVELS, weights=counts[present], method="inverted_cdf")
+def _by_step(multiples: Scaled, weights: np.ndarray) -> Scaled:
+    """From `[cells, steps]`, the multiple that would cover 80% at each step. Steps 2-3, 4-7 and so on are pooled."""
+    steps: Indices = np.arange(1, multiples.shape[1] + 1)
+    groups = np.log2(steps).astype(int)
+    centres, found = [], []
+    for group in np.unique(groups):
+        counted = ~np.isnan(multiples) & (weights > 0) & (groups == group)
+        if counted.sum() >= FEWEST_CELLS:
+            centres.append(steps[groups == group].mean())
+            found.append(
+                np.quantile(multiples[counted], COVERAGE, weights=weights[counted] * 1.0, method="inverted_cdf")
+            )
+    return np.interp(steps, centres or [1], found or [1]).astype(np.float32)

@@ -8,19 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from forecasting.errors import TrainingError
 from forecasting.networks.network import Network
 from forecasting.settings import NetworkSettings
-from training.fit.objective import Objective, on_device
+from training.fit.objective import Objective
 from training.fit.optimizers import Optimizers
 from training.fit.precision import fitting_precision, running_in
 from training.fit.ranks import Ranks
+from training.fit.sampling import draw
 from training.fit.schedule import Schedule
 from training.windows import Windows
 
-CHECKS, FEWEST_STEPS_BETWEEN = 24, 25
+# Checks come 24 times in a schedule, and early on whenever the steps have grown by a third: small files peak early.
+CHECKS, CHECK_GROWTH, FEWEST_STEPS_BETWEEN = 24, 4 / 3, 20
 # Stop when the best check is this many checks old, unless the learning rate's fall is near enough to wait for.
 PATIENCE, LATEST_STOP = 6, 0.5
 # The average reaches back over a quarter of the steps so far, up to this many.
@@ -33,13 +34,6 @@ class Outcome(NamedTuple):
     stopped_by: str
     best_step: int
     best_error: float
-
-
-def draw(windows: Windows, rows: range, random: np.random.Generator, ranks: Ranks) -> tuple[list[Tensor], Tensor]:
-    """This rank's share of one batch. Every rank draws the same numbers and takes different windows."""
-    size = math.ceil(windows.spec.settings_as(NetworkSettings).batch / ranks.count)
-    origins = random.integers(windows.spec.window, rows.stop, (ranks.count, size))[ranks.rank]
-    return on_device(windows.scaled(origins, rows), ranks.device)
 
 
 def descend(
@@ -59,17 +53,21 @@ def descend(
     averaged = copy.deepcopy(network).eval().requires_grad_(False)
     shared, optimizers = ranks.shared(network.train()), Optimizers(network, settings, precision)
     random = np.random.default_rng(seed)
-    check = running_in(precision)(objective.relative_error)
+
+    def check(network: Network) -> float:
+        with running_in(precision):
+            return float(objective.relative_errors(network, quick=True).mean())
+
     best, best_weights = check(averaged), copy.deepcopy(averaged.state_dict())
     # The last check must fit in the budget too.
     check_seconds = time.monotonic() - started
     step = best_step = checked_step = stale_checks = 0
     elapsed = checked_progress = progress = reported = 0.0
     while progress < 1 and (stale_checks < PATIENCE or checked_progress > LATEST_STOP):
-        inputs, truth = draw(windows, rows, random, ranks)
+        drawn = draw(windows, rows, random, ranks)
         with running_in(precision):
-            forecast = shared(*inputs)[0]
-        loss = objective.loss(forecast, truth)
+            outputs = shared(drawn.feeds)
+        loss = objective.loss(outputs, drawn)
         loss.backward()
         optimizers.step(schedule.rate(step, elapsed))
         step += 1
@@ -82,7 +80,8 @@ def descend(
         mean_loss, elapsed = ranks.mean(loss.item(), clock)
         progress = schedule.progress(step, elapsed)
         error = 0.0
-        if progress >= 1 or (progress - checked_progress >= 1 / CHECKS and step - checked_step >= FEWEST_STEPS_BETWEEN):
+        due = progress - checked_progress >= 1 / CHECKS or step >= CHECK_GROWTH * checked_step
+        if progress >= 1 or (due and step - checked_step >= FEWEST_STEPS_BETWEEN):
             checked_step, checked_progress, stale_checks = step, progress, stale_checks + 1
             if (error := check(averaged)) < best:
                 best, best_step, best_weights, stale_checks = error, step, copy.deepcopy(averaged.state_dict()), 0

@@ -20,8 +20,10 @@ from forecasting.errors import InputError
 from forecasting.networks import Ridge, VectorAutoregression, build_network
 from forecasting.networks.network import Network
 from forecasting.networks.weights import load_weights, weights_of
-from forecasting.settings import NetworkSettings
-from training.fit.blending import Blend, blend_in_words, choose_blend, set_blend
+from forecasting.settings import MOST_SERIES, NetworkSettings
+from forecasting.spec import Spec
+from training.fit.blending import blend_in_words
+from training.fit.choices import Choices, apply, choose
 from training.fit.descent import Outcome, descend
 from training.fit.linear import Solution, baseline_maps, fit_ridge, fit_var
 from training.fit.objective import Objective
@@ -31,17 +33,17 @@ from training.fit.schedule import Schedule
 from training.options import TrainOptions
 from training.plan.planning import Plan
 from training.plan.split import Split
-from training.windows import Windows
+from training.windows import Windows, first_origin
 
 DEFAULT_MINUTES = 3.0
 FEWEST_STEPS = 300
-LEVEL_SERIES = 200_000
 # Going on from a stored version takes this share of the usual steps and learning rate.
 CONTINUED = 0.25
 # With a refit, the share of the budget that is spent by the end of each of the three stages.
 SPENT = (0.7, 0.9, 1.0)
 # Each stage of a refit: its steps as a share of those that the first fit needed, and its share of the learning rate.
 REFIT_STEPS, REFIT_RATES = (1 / 2, 1 / 4), (0.5, 0.25)
+FEWEST_NEEDED = 120
 
 
 class Fitted(NamedTuple):
@@ -50,8 +52,13 @@ class Fitted(NamedTuple):
     split: Split
     ridge: Solution
     var: Solution | None = None
-    blend: Blend | None = None
+    choices: Choices = Choices()
     outcome: Outcome = Outcome(0, "solved", 0, 0.0)
+
+    @property
+    def spec(self) -> Spec:
+        spec = self.windows.spec
+        return spec.model_copy(update={"calendar": spec.calendar and self.choices.calendar})
 
 
 class Fitting:
@@ -70,7 +77,8 @@ class Fitting:
         spent, share = SPENT[0] if self._options.refits else 1.0, CONTINUED if stored else 1.0
         steps = 0.0
         if isinstance(settings := spec.settings, NetworkSettings):
-            steps = share * max(settings.epochs * (len(split.train) - spec.window) / settings.batch, FEWEST_STEPS)
+            windows = (len(split.train) - first_origin(spec.window)) * max(len(spec.series) / MOST_SERIES, 1)
+            steps = share * max(settings.epochs * windows / settings.batch, FEWEST_STEPS)
         if self._options.max_steps:
             steps = self._options.max_steps
         return self._stage(plan.windows(), split, stored, Schedule(math.ceil(steps), peak=share), spent)
@@ -79,7 +87,7 @@ class Fitting:
         """The model that has learned all but the test rows, and the one that has learned all."""
         rows, test = len(plan.readings.values), plan.split.test
         windows = plan.measured(rows, rows, self._options.screens).windows()
-        needed = max(first.outcome.best_step, FEWEST_STEPS * 2)
+        needed = max(first.outcome.best_step, FEWEST_NEEDED)
         second, third = (
             Schedule(math.ceil(needed * steps), peak=rate) for steps, rate in zip(REFIT_STEPS, REFIT_RATES, strict=True)
         )
@@ -100,7 +108,7 @@ class Fitting:
         spent: float,
         chosen: Fitted | None = None,
     ) -> Fitted:
-        """With `chosen`, the validation rows are fitted on and so can choose nothing: its penalties and blend stay."""
+        """With `chosen`, the validation rows are fitted on and can choose nothing: its penalties and choices stay."""
         with repeatable(self._options.seed, self._ranks.device):
             network = build_network(windows.spec)
             fitted = Fitted(
@@ -112,7 +120,7 @@ class Fitting:
                 var = fit_var(windows, split, chosen.var.penalty if chosen and chosen.var else None)
                 fitted = fitted._replace(network=load_weights(network, {"map": var.map}), var=var)
             elif isinstance(network, Network):
-                _start(network, stored, windows, split)
+                _start(network, stored, windows.spec)
                 fitted = self._learn(network.to(self._ranks.device), fitted, schedule, spent, chosen)
         self.seconds = time.monotonic() - self._started
         return fitted._replace(network=fitted.network.eval())
@@ -123,7 +131,7 @@ class Fitting:
         windows, split, ranks, seed = fitted.windows, fitted.split, self._ranks, self._options.seed
         # The ranks start from the same weights but must not drop out the same units.
         torch.manual_seed(seed + ranks.rank + 1)
-        objective = Objective(windows, split.validation, fitted.ridge.map, ranks)
+        objective = Objective(windows, split, fitted.ridge.map, ranks)
 
         def descend_for(learner: Network, steps: int) -> Outcome:
             seconds = max(60 * self._minutes * spent - ranks.mean(time.monotonic() - self._started)[0], 1e-3)
@@ -139,15 +147,25 @@ class Fitting:
             network, outcome = best_of_two(network, descend_for, allowed, self._report)
             self.steps += outcome.steps
 
-        spec, blend = windows.spec, chosen.blend if chosen else None
+        spec = windows.spec
         baselines = baseline_maps(spec, fitted.ridge.map)
         if spec.season == 1:
             del baselines["seasonal_naive"]
-        if spec.settings_as(NetworkSettings).blend and not chosen:
-            blend = choose_blend(network.eval(), baselines, objective, ranks)
-            self._report(f"Rows that it had not seen chose a blend of {blend_in_words(blend, spec)}")
-        set_blend(network, blend, baselines)
-        return fitted._replace(network=network, blend=blend, outcome=outcome)
+        if chosen:
+            choices = chosen.choices
+        else:
+            choices = choose(network.eval(), spec, baselines, objective, ranks, self._options.calendar is True)
+            self._report_choices(choices, spec)
+        apply(network, choices, baselines)
+        return fitted._replace(network=network, choices=choices, outcome=outcome)
+
+    def _report_choices(self, choices: Choices, spec: Spec) -> None:
+        if spec.calendar and not choices.calendar:
+            self._report("The calendar did not help on rows that it had not seen, and is left out")
+        if not choices.across:
+            self._report("The other series did not help on rows that it had not seen, so each is forecast alone")
+        if choices.blend:
+            self._report(f"Rows that it had not seen chose a blend of {blend_in_words(choices.blend, spec)}")
 
 
 def best_of_two(
@@ -165,16 +183,13 @@ def best_of_two(
 
 
 @torch.no_grad()
-def _start(network: Network, stored: Tensors | None, windows: Windows, split: Split) -> None:
-    if stored is not None:
-        try:
-            load_weights(network, stored)
-        except RuntimeError:
-            raise InputError("with `from_`, `set` cannot change the size or the parts of the network") from None
-        set_blend(network, None, {})
-        if not windows.spec.settings_as(NetworkSettings).ar:
-            network.output.ar.zero_()
-    if not network.preparation.screened:
-        chunks = windows.chunks(windows.origins(split.train, LEVEL_SERIES))
-        batches = (torch.from_numpy(windows.scaled(chunk, split.train).windows) for chunk in chunks)
-        network.preparation.levels.learn(batches)
+def _start(network: Network, stored: Tensors | None, spec: Spec) -> None:
+    if stored is None:
+        return
+    try:
+        load_weights(network, stored)
+    except RuntimeError:
+        raise InputError("with `from_`, `set` cannot change the size or the parts of the network") from None
+    apply(network, Choices(), {})
+    if not spec.settings_as(NetworkSettings).ar:
+        network.decoder.ar.zero_()

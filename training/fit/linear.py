@@ -14,7 +14,7 @@ from training.plan.split import Split
 from training.windows import ScaledBatch, Windows
 
 PENALTIES = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
-MOST_VALUES = 40_000_000
+MOST_VALUES = 20_000_000
 IMPUTATION_ROUNDS = 20
 
 Pairs = tuple[Scaled, Scaled]
@@ -38,7 +38,7 @@ def fit_ridge(windows: Windows, split: Split, penalty: float | None = None) -> S
     """From each series' own window to its next steps, with weights shared by all series."""
 
     def pairs(batch: ScaledBatch) -> Pairs:
-        return by_series(batch.windows), by_series(batch.truth)
+        return by_series(batch.feeds["window"]), by_series(batch.truth)
 
     return _fit(windows, split, pairs, MOST_VALUES // (windows.spec.window + windows.spec.horizon), penalty)
 
@@ -48,7 +48,7 @@ def fit_var(windows: Windows, split: Split, penalty: float | None = None) -> Sol
     lags = windows.spec.settings_as(VARSettings).lags
 
     def pairs(batch: ScaledBatch) -> Pairs:
-        return batch.windows[:, -lags:].reshape(len(batch.windows), -1).copy(), batch.truth[:, 0]
+        return batch.feeds["window"][:, -lags:].reshape(len(batch.truth), -1).copy(), batch.truth[:, 0]
 
     return _fit(windows, split, pairs, MOST_VALUES // (lags + 1), penalty)
 
@@ -65,7 +65,7 @@ def _fit(
     def gather(rows: range, most: int) -> Pairs:
         inputs, outputs = [], []
         for origins in windows.chunks(windows.origins(rows, most)):
-            x, y = pairs(windows.scaled(origins, rows))
+            x, y = pairs(windows.scaled(windows.cut(origins, rows)))
             useful = ~np.isnan(y).all(1)
             inputs.append(np.pad(x[useful], ((0, 0), (0, 1)), constant_values=1))
             outputs.append(y[useful])

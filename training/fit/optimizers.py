@@ -10,23 +10,28 @@ from training.fit.muon import Muon
 MUON_SPEED = 2.0
 # The linear part's inputs are so alike that full-sized steps would make it shake.
 AR_SPEED = 0.1
+# Attention learns which series lead which from their embeddings, and would be slow to at the usual rate.
+EMBEDDING_SPEED = 8.0
 SMALLEST_MATRIX = 32
 
 
 class Optimizers:
     def __init__(self, network: Network, settings: NetworkSettings, precision: torch.dtype) -> None:
         self._parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        groups: dict[str, list[nn.Parameter]] = {"ar": [], "matrices": [], "rest": []}
-        hidden = {parameter for layer in network.hidden_layers() for parameter in layer.parameters()}
+        groups: dict[str, list[nn.Parameter]] = {"ar": [], "embedding": [], "matrices": [], "rest": []}
+        hidden = set(network.hidden_matrices())
         for parameter in network.parameters():
-            large = parameter.ndim == 2 and min(parameter.shape) >= SMALLEST_MATRIX
-            if parameter is network.output.ar:
+            large = parameter in hidden and min(parameter.shape) >= SMALLEST_MATRIX
+            if parameter is network.decoder.ar:
                 groups["ar"].append(parameter)
+            elif parameter is network.preparation.embedding:
+                groups["embedding"].append(parameter)
             else:
-                groups["matrices" if settings.muon and large and parameter in hidden else "rest"].append(parameter)
+                groups["matrices" if settings.muon and large else "rest"].append(parameter)
         rate, decay = settings.learning_rate, settings.weight_decay
         adam: list[dict[str, object]] = [
             {"params": groups["rest"]},
+            {"params": groups["embedding"], "lr": rate * EMBEDDING_SPEED, "weight_decay": decay / EMBEDDING_SPEED},
             {"params": groups["ar"], "lr": rate * AR_SPEED, "weight_decay": 0.0},
         ]
         self._optimizers: list[torch.optim.Optimizer] = [

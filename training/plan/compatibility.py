@@ -20,11 +20,13 @@ def _spacing(grid: TimeGrid) -> tuple[object, ...]:
 
 def breaking_changes(old: Spec, new: Spec) -> list[str]:
     changes = []
-    if new.series[: len(old.series)] != old.series:
+    if old.series not in (new.series, *new.earlier_series):
         changes.append(f"its series differ ({listing(sorted(set(old.series) ^ set(new.series))) or 'in order'})")
-    elif set(old.targets) != set(new.targets) & set(old.series):
+    elif old.targets != new.targets_among(old.series):
         changes.append("it forecasts other series")
-    if new.window > old.window:
+    if old.any_series and not new.any_series:
+        changes.append("it needs all of its series and a whole window")
+    if new.window > old.window and not new.any_series:
         changes.append(f"its window is {new.window}, not {old.window}")
     if new.horizon < old.horizon:
         changes.append(f"its horizon is {new.horizon}, not {old.horizon}")
@@ -32,8 +34,11 @@ def breaking_changes(old: Spec, new: Spec) -> list[str]:
         changes.append("its frequency or time zone differs")
     if new.needs_times and not old.needs_times:
         changes.append("it needs timestamps")
-    if set(old.known) != set(new.known) or (new.known and new.horizon != old.horizon):
+    known = {*new.known, *new.inputs}
+    if known != {*old.known, *old.inputs} or (known and new.horizon != old.horizon):
         changes.append("it needs other `future` values")
+    if not new.static.keys() >= old.static.keys():
+        changes.append("it takes other `static` values")
     before, now = old.read_options, new.read_options
     if forgotten := [code for code in before.missing_values if code not in now.missing_values]:
         changes.append(f"its `missing_values` lack {listing(forgotten)}")

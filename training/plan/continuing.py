@@ -2,14 +2,22 @@
 
 from dataclasses import replace
 
+from forecasting.architectures import ARCHITECTURES, NETWORKS
+from forecasting.arrays import Tensors
 from forecasting.errors import InputError
-from forecasting.query import listed, match_series
+from forecasting.matching import matched
+from forecasting.models.series_set import SeriesSet
+from forecasting.networks.weights import for_other_series
 from forecasting.readings import Readings
+from forecasting.readings.wording import listing
 from forecasting.spec import Spec
 from model_store.manifest import Manifest
+from model_store.version import Version
 from training.options import TrainOptions
 from training.plan import defaults
-from training.plan.planning import Plan, bounds_of, completed, plan_new, usable_readings
+from training.plan.columns import earlier_series
+from training.plan.encodings import attributes
+from training.plan.planning import Plan, bounds_for_all, bounds_of, completed, plan_new, usable_readings
 from training.plan.split import Split, split_rows
 from training.plan.trained_until import rows_seen
 
@@ -21,9 +29,9 @@ def inherited(options: TrainOptions, stored: Manifest) -> TrainOptions:
         "model": parent.architecture,
         "window": parent.window,
         "horizon": parent.horizon,
-        "calendar": parent.calendar,
         "holidays": parent.holidays and parent.holidays.region,
-        "known": parent.known,
+        "known": (*parent.known, *parent.inputs),
+        "static": tuple(parent.static),
         "targets": parent.targets,
     }
     for option, value in kept.items():
@@ -40,7 +48,12 @@ def inherited(options: TrainOptions, stored: Manifest) -> TrainOptions:
         }
     if options.screening is None:
         kept["screening"] = stored.fit.screening
-    return options.model_copy(update=kept | {"set": parent.settings.model_dump() | options.set})
+    settings = {
+        name: value
+        for name, value in parent.settings
+        if name in ARCHITECTURES[parent.architecture].settings.model_fields
+    }
+    return options.model_copy(update=kept | {"set": settings | options.set})
 
 
 def plan_from(readings: Readings, options: TrainOptions, stored: Manifest, current: Spec | None) -> Plan:
@@ -48,32 +61,40 @@ def plan_from(readings: Readings, options: TrainOptions, stored: Manifest, curre
     parent = stored.spec
     if (parent.grid is None) != (readings.timeline is None):
         raise InputError(f"`from_` needs readings {'with' if parent.grid else 'without'} times, as {stored.name} had")
-    if readings.named and set(readings.series) > set(parent.series):
-        new = listed(name for name in readings.series if name not in set(parent.series))
-        note = (
-            f"The stored weights have no place for the new series {new}, so this run starts afresh with their settings."
-        )
-        return plan_new(replace(readings, notes=(*readings.notes, note)), options, current or parent)
-    if readings.named and (gone := [name for name in parent.series if name not in set(readings.series)]):
-        raise InputError(
-            f"the readings lack {listed(gone)} of {stored.name}. To keep such a series, leave its column in, empty. "
-            "To drop it, train without `from_` and with `promote=always`; requests must then leave it out too"
-        )
-    if current is not None and current.series != parent.series and set(current.series) == set(parent.series):
-        raise InputError(
-            f"`from_` {stored.name} has its series in another order than {options.name}; use another `name`"
-        )
+    if not parent.any_series:
+        note = f"The weights of {stored.name} are of store format 1, so this run starts afresh with their settings."
+        notes = [note] if parent.architecture in NETWORKS else []
+        return plan_new(replace(readings, notes=(*readings.notes, *notes)), options, current or parent)
+    if lacking := [
+        name for name in (*parent.inputs, *parent.static) if name not in {*readings.inputs, *readings.static}
+    ]:
+        raise InputError(f"`from_` needs the columns that {stored.name} was trained with; missing: {listing(lacking)}")
+    if bool(options.calendar) and not parent.calendar_cycles:
+        raise InputError("`from_` cannot add `calendar` to weights that were fitted without it")
 
-    readings = replace(readings, values=match_series(parent, readings)[0], series=parent.series)
-    readings = usable_readings(readings, options, None)
+    readings = usable_readings(matched(parent, readings)[0], options, current or parent)
+    series = readings.series
     changes = {
+        "series": series,
+        "targets": parent.targets_among(series),
+        "earlier_series": earlier_series(series, current or parent),
+        "static": attributes(readings, parent.static),
+        "calendar": bool(parent.calendar_cycles) and options.calendar is not False,
         "read_options": readings.options,
-        "bounds": bounds_of(parent.series, options, parent),
+        "bounds": bounds_of(series, options, parent),
+        "bounds_for_all": bounds_for_all(options, parent),
         "settings": defaults.overridden(parent.settings, options.set, parent.architecture, parent.window),
     }
     return completed(
         Plan(parent.model_copy(update=changes), readings, _split_after(stored, readings, options)), options
     )
+
+
+def stored_weights(parent: Version, spec: Spec) -> Tensors | None:
+    """What a network with that spec can start from."""
+    if not parent.manifest.spec.gives_quantiles:
+        return None
+    return for_other_series(parent.weights["network"], SeriesSet(parent.manifest.spec, spec.series).identities)
 
 
 def _split_after(stored: Manifest, readings: Readings, options: TrainOptions) -> Split:

@@ -9,19 +9,24 @@ from pydantic import ValidationError
 from forecasting.architectures import ARCHITECTURES
 from forecasting.arrays import Units
 from forecasting.errors import InputError
-from forecasting.readings import TimeGrid
-from forecasting.settings import Settings
+from forecasting.models.calendar import CYCLES
+from forecasting.readings import TimeGrid, Timeline
+from forecasting.settings import MOST_SERIES, Settings
 
 LONGEST_CYCLE = 336
-SERIES_PER_BATCH = 4096
+HORIZONS_READ = 6
+FEWEST_SPANS = 40
+WINDOWS_FOR_LEVEL = 10
+SERIES_PER_BATCH = (512, 1536)
 
 
 def default_window(rows: int, horizon: int, grid: TimeGrid | None) -> int:
     """A little more than the longest natural cycle, and several horizons; less if rows are few."""
     cycles = [cycle for cycle in (grid.seasons if grid else (168,)) if cycle <= LONGEST_CYCLE]
-    usual = 16 * math.ceil(max(64, 2 * horizon, *(cycle * 8 / 7 for cycle in cycles)) / 16)
-    # However few the rows, a cycle that they show two and a half times must fit in the window.
-    return max(min(usual, rows // 4), 4, *(cycle for cycle in cycles if grid and rows >= 2.5 * cycle))
+    usual = 16 * math.ceil(max(64, HORIZONS_READ * horizon, *(cycle * 8 / 7 for cycle in cycles)) / 16)
+    # However few the rows, the window holds two cycles if they show three, and one if they show two and a half.
+    shown = [cycle * (2 if rows >= 3 * cycle else 1) for cycle in cycles if grid and rows >= 2.5 * cycle]
+    return max(min(usual, max([rows // 3, *shown])), 4)
 
 
 def find_season(values: Units, window: int, grid: TimeGrid | None) -> int:
@@ -45,11 +50,24 @@ def find_season(values: Units, window: int, grid: TimeGrid | None) -> int:
     return next((lag for lag, error in errors.items() if error <= 1.05 * min(errors.values())), 1)
 
 
-def default_settings(architecture: str, rows: int, series: int, window: int, season: int) -> Settings:
+def calendar_cycles(timeline: Timeline, insisted: bool) -> tuple[str, ...]:
+    """Those that are longer than a step and that the rows show twice. From one, a network would learn the dates."""
+    first, last = timeline.span(0, 1).wall_clock()[0], timeline.span(len(timeline) - 1, len(timeline)).wall_clock()[0]
+    days = (last - first) / np.timedelta64(1, "D")
+    step, repeats = days / max(len(timeline) - 1, 1), 0 if insisted else 2
+    return tuple(cycle for cycle, (length, _) in CYCLES.items() if 2 * step <= length and days >= repeats * length)
+
+
+def default_settings(architecture: str, rows: int, series: int, window: int) -> Settings:
     kind = ARCHITECTURES[architecture].settings
+    # A large file takes many steps, which go faster in large batches. A small one is learned better in small ones.
+    series_per_batch = np.clip(rows * series // 2000, *SERIES_PER_BATCH)
     from_the_data = {
-        "batch": min(max(SERIES_PER_BATCH // series, 4), 64, max(rows // 32, 4)),
-        "cycle": season if 1 < season <= 14 and window >= 3 * season else 0,
+        "batch": int(np.clip(series_per_batch // min(series, MOST_SERIES), 4, 128)),
+        # With few windows in the file, every further detail would only help the network to learn the rows by heart.
+        "spans": min(max(rows // window, FEWEST_SPANS), max(window, 2)),
+        # Where a window lies beside the mean of a short file gives away where the series went next.
+        "level": rows >= WINDOWS_FOR_LEVEL * window,
         "lags": max(min(window, 24, 1024 // series, rows // (4 * series)), 1),
     }
     return kind(**{name: value for name, value in from_the_data.items() if name in kind.model_fields})
@@ -65,7 +83,6 @@ def overridden(settings: Settings, changes: dict[str, Any], architecture: str, w
         fault = error.errors()[0]
         found = fault["input"] if fault["loc"] else changes
         raise InputError(f"`set` {''.join(map(str, fault['loc']))}: {fault['msg']}; found {found!r}") from None
-    for name in ("lags", "cycle"):
-        if (rows := getattr(settings, name, 0)) > window:
-            raise InputError(f"`set` {name} must be at most the window, {window}; found {rows}")
+    if (rows := getattr(settings, "lags", 0)) > window:
+        raise InputError(f"`set` lags must be at most the window, {window}; found {rows}")
     return settings

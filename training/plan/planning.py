@@ -11,18 +11,20 @@ from forecasting.errors import InputError
 from forecasting.horizons import default_horizon
 from forecasting.models.known import find_holidays
 from forecasting.models.wild import LONGEST_SPIKE
-from forecasting.query import first_rows, listed, measured_rows
+from forecasting.query import first_rows, measured_rows
 from forecasting.readings import Readings
-from forecasting.readings.wording import count
+from forecasting.readings.wording import count, listing
 from forecasting.spec import Scaling, Spec
 from training.options import Bounds, TrainOptions
 from training.plan import defaults
+from training.plan.columns import earlier_series, in_order_of
 from training.plan.compatibility import same_calendar
+from training.plan.encodings import attributes, input_encodings
 from training.plan.habits import habits_of, scaling_of
 from training.plan.levelling import levelled
 from training.plan.split import FEW_TEST_ROWS, Split, split_rows
 from training.plan.wild_cells import without_wild_cells
-from training.windows import Windows
+from training.windows import Windows, first_origin
 
 # In rows. A last row that is misdated by fewer holds a daily job up for no more nights than this.
 LONG_SILENCE = 3
@@ -56,9 +58,7 @@ def plan_new(readings: Readings, options: TrainOptions, current: Spec | None) ->
     grid = None if readings.timeline is None else readings.timeline.grid
     horizon = options.horizon or default_horizon(rows, grid)
     window = options.window or defaults.default_window(rows, horizon, grid)
-    earlier_widths: tuple[int, ...] = ()
-    if current and readings.series[: len(current.series)] == current.series and same_calendar(grid, current.grid):
-        earlier_widths = tuple(sorted({*current.earlier_widths, len(current.series)} - {len(readings.series)}))
+    if current and not set(current.series).isdisjoint(readings.series) and same_calendar(grid, current.grid):
         with suppress(InputError):
             kept = options.window or current.window, options.horizon or current.horizon
             split_rows(rows, *kept, options.split)
@@ -70,7 +70,10 @@ def plan_new(readings: Readings, options: TrainOptions, current: Spec | None) ->
     if options.holidays and readings.timeline is not None:
         holidays = find_holidays(options.holidays, readings.timeline.wall_clock())
     season = defaults.find_season(readings.values[: split.train.stop], window, grid)
-    settings = defaults.default_settings(options.model, len(split.train), len(readings.series), window, season)
+    settings = defaults.default_settings(options.model, len(split.train), len(readings.series), window)
+    calendar_cycles: tuple[str, ...] = ()
+    if readings.timeline is not None and options.model in NETWORKS and options.calendar is not False:
+        calendar_cycles = defaults.calendar_cycles(readings.timeline, options.calendar is True)
     targets = set(options.targets or readings.series) - set(options.known)
     spec = Spec(
         architecture=options.model,
@@ -78,15 +81,20 @@ def plan_new(readings: Readings, options: TrainOptions, current: Spec | None) ->
         horizon=horizon,
         series=readings.series,
         targets=tuple(name for name in readings.series if name in targets),
-        earlier_widths=earlier_widths,
+        any_series=options.model != "var",
+        earlier_series=earlier_series(readings.series, current) if options.model != "var" else (),
         known=tuple(name for name in readings.series if name in options.known),
-        calendar=options.calendar,
+        inputs=input_encodings(readings),
+        static=attributes(readings),
+        calendar=bool(calendar_cycles),
+        calendar_cycles=calendar_cycles,
         holidays=holidays,
         grid=grid,
         season=season,
         read_options=readings.options,
         scaling=UNMEASURED,
         bounds=bounds_of(readings.series, options, current),
+        bounds_for_all=bounds_for_all(options, current),
         settings=defaults.overridden(settings, options.set, options.model, window),
     )
     return completed(Plan(spec, readings, split), options)
@@ -95,7 +103,7 @@ def plan_new(readings: Readings, options: TrainOptions, current: Spec | None) ->
 def usable_readings(readings: Readings, options: TrainOptions, current: Spec | None) -> Readings:
     readings = _without_coming_rows(readings, options.known)
     if current is not None:
-        readings = _in_order_of(current, readings)
+        readings = in_order_of(current, readings, options.model != "var")
     return without_wild_cells(_without_stragglers(readings)) if options.screens else readings
 
 
@@ -116,34 +124,22 @@ def _without_coming_rows(readings: Readings, known: tuple[str, ...]) -> Readings
     return first_rows(readings, end) if end else readings
 
 
-def _in_order_of(current: Spec, readings: Readings) -> Readings:
-    if not readings.named and len(readings.series) == len(current.series):
-        return replace(readings, series=current.series)
-    rank = {name: place for place, name in enumerate(current.series)}
-    order = np.argsort([rank.get(name, len(rank)) for name in readings.series], kind="stable")
-    series = tuple(readings.series[column] for column in order)
-    if series == readings.series:
-        return readings
-    notes = (*readings.notes, "The series were put in the order of the current default.")
-    return replace(readings, values=readings.values.take(order, axis=1), series=series, notes=notes)
-
-
 def _check_inputs(readings: Readings, options: TrainOptions) -> None:
-    for option, names in (("`known`", options.known), ("`targets`", options.targets)):
-        _check_names(option, names, readings.series)
+    _check_names("`known`", options.known, (*readings.inputs, *readings.series))
+    _check_names("`targets`", options.targets, readings.series)
     if both := [name for name in options.known if name in options.targets]:
-        raise InputError(f"a series is either known in advance or a target; found {listed(both)} in both")
-    if set(options.known) == set(readings.series):
+        raise InputError(f"a series is either known in advance or a target; found {listing(both)} in both")
+    if set(options.known) >= set(readings.series):
         raise InputError("`known` must leave a series to forecast; found all of them in it")
     if (options.calendar or options.holidays) and readings.timeline is None:
         raise InputError("`calendar` and `holidays` need a time column; found none")
-    if (options.calendar or options.holidays or options.known) and options.model not in NETWORKS:
-        raise InputError(f"`calendar`, `holidays` and `known` need cgmf or dsanet; found {options.model}")
+    if (options.calendar or options.holidays or options.known or options.static) and options.model not in NETWORKS:
+        raise InputError(f"`calendar`, `holidays`, `known` and `static` need cgmf or dsanet; found {options.model}")
 
 
 def _check_names(option: str, names: tuple[str, ...], series: tuple[str, ...]) -> None:
     if unknown := [name for name in names if name not in series]:
-        raise InputError(f"{option} must name series of the file ({listed(series)}); found {listed(unknown)}")
+        raise InputError(f"{option} must name series of the file ({listing(series)}); found {listing(unknown)}")
 
 
 def bounds_of(series: tuple[str, ...], options: TrainOptions, earlier: Spec | None) -> dict[str, Bounds]:
@@ -151,7 +147,14 @@ def bounds_of(series: tuple[str, ...], options: TrainOptions, earlier: Spec | No
     _check_names("`bounds`", tuple(named), series)
     if None in options.bounds:
         return dict.fromkeys(series, options.bounds[None]) | named
-    return {name: earlier.bounds[name] for name in series if earlier and name in earlier.bounds} | named
+    if earlier is None:
+        return named
+    kept = {name: earlier.bounds.get(name, earlier.bounds_for_all) for name in series}
+    return {name: bounds for name, bounds in kept.items() if bounds} | named
+
+
+def bounds_for_all(options: TrainOptions, earlier: Spec | None) -> Bounds | None:
+    return options.bounds.get(None, earlier.bounds_for_all if earlier else None)
 
 
 def completed(plan: Plan, options: TrainOptions) -> Plan:
@@ -160,7 +163,7 @@ def completed(plan: Plan, options: TrainOptions) -> Plan:
     spec, readings, split, _ = plan
     measured = ~np.isnan(readings.values[:, spec.columns(spec.targets)])
     for part, rows in split._asdict().items():
-        first = max(rows.start, spec.window)
+        first = max(rows.start, first_origin(spec.window))
         if not measured[first : rows.stop].any():
             raise InputError(
                 f"the {part} rows ({first + 1} to {rows.stop}) need a reading of a series to forecast; "
@@ -169,7 +172,7 @@ def completed(plan: Plan, options: TrainOptions) -> Plan:
     flat = [name for name, deviation in zip(spec.series, spec.scaling.deviation, strict=True) if not deviation]
     notes = []
     if flat:
-        notes.append(f"Constant or absent in the training rows, so scaled by each window instead: {listed(flat)}.")
+        notes.append(f"Constant or absent in the training rows, so scaled by each window instead: {listing(flat)}.")
     if spec.grid and spec.grid.seasons and spec.window < (cycle := spec.grid.seasons[0]):
         notes.append(f"The window is shorter than the cycle of {cycle} rows, so no model can repeat it; see `window`.")
     if len(split.test) < FEW_TEST_ROWS:

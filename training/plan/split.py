@@ -28,7 +28,7 @@ def split_rows(rows: int, window: int, horizon: int, shares: Shares | None) -> S
 
     def enough(total: int) -> bool:
         split = cut(total)
-        return len(split.train) >= window + horizon and bool(split.validation and split.test)
+        return len(split.train) >= max(window, window // 2 + horizon) and bool(split.validation and split.test)
 
     if not enough(rows):
         needed = rows + bisect_left(range(rows, 10**12), True, key=enough)

@@ -31,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--promote", choices=("if-better", "always", "never"), default="if-better", help="(default: if-better)")
     add("--refit", action=BooleanOptionalAction, help="fit on all rows after the backtest (default: unless --split)")
     add("--screening", action=BooleanOptionalAction, help="set wild readings aside and follow shifts (default: yes)")
-    add("--calendar", action="store_true", help="use the time of day, week and year")
+    add("--calendar", action=BooleanOptionalAction, help="use the time of day, week and year (default: if it helps)")
     add("--holidays", metavar="REGION", help="use public holidays, such as US or DE-BY")
     add("--targets", type=flags.comma_list, default=(), metavar="A,B", help="forecast these; the rest are inputs")
     add(

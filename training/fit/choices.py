@@ -1,0 +1,62 @@
+"""What rows that a network has not seen decide once it is fitted: which of its inputs help, and its blend."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from forecasting.arrays import Scaled
+from forecasting.networks.network import Network
+from forecasting.settings import NetworkSettings
+from forecasting.spec import Spec
+from training.fit.blending import Blend, choose_blend, set_blend
+from training.fit.objective import Objective
+from training.fit.ranks import Ranks
+
+QUANTILES_FOLLOW = (0.0, 0.5, 1.0)
+
+
+class Choices(NamedTuple):
+    """The defaults are the network as it is fitted."""
+
+    calendar: bool = True
+    across: bool = True
+    blend: Blend | None = None
+    quantiles_follow: float = 0.0
+
+
+def choose(
+    network: Network, spec: Spec, baselines: dict[str, Scaled], objective: Objective, ranks: Ranks, keep_calendar: bool
+) -> Choices:
+    def errors(choices: Choices) -> Tensor:
+        apply(network, choices, baselines)
+        return objective.relative_errors(lambda feeds: network(_given(choices, feeds)))
+
+    choices = Choices(calendar=spec.calendar)
+    least = errors(choices).sum()
+    for part, optional in (("calendar", spec.calendar and not keep_calendar), ("across", len(spec.series) > 1)):
+        if optional and (error := errors(without := choices._replace(**{part: False})).sum()) <= least:  # type: ignore[arg-type]
+            choices, least = without, error
+    if not spec.settings_as(NetworkSettings).blend:
+        return choices
+
+    apply(network, choices, baselines)
+    held = [drawn._replace(feeds=_given(choices, drawn.feeds)) for drawn in objective.held]
+    blend = choose_blend(network, baselines, held, objective.mean_weights, ranks)
+    if min(blend["network"]) == 1:
+        return choices._replace(blend=blend)
+    # The blend is chosen for the mean. Where the median lies far from that, as for rare sales, it may do better alone.
+    each = [choices._replace(blend=blend, quantiles_follow=share) for share in QUANTILES_FOLLOW]
+    return min(each, key=lambda choices: float(errors(choices)[1]))
+
+
+def apply(network: Network, choices: Choices, baselines: dict[str, Scaled]) -> None:
+    network.across.fill_(choices.across)
+    network.quantiles_follow.fill_(choices.quantiles_follow)
+    set_blend(network, choices.blend, baselines)
+
+
+def _given(choices: Choices, feeds: dict[str, Tensor]) -> dict[str, Tensor]:
+    if choices.calendar or "calendar" not in feeds:
+        return feeds
+    return feeds | {"calendar": torch.zeros_like(feeds["calendar"])}
