@@ -1,4 +1,4 @@
--- Sends the files FOLDER/1..COUNT in turn. Arguments: FOLDER COUNT MEDIA_TYPE UNIQUE.
+-- Sends the files FOLDER/1..COUNT in turn. Arguments: FOLDER COUNT MEDIA_TYPE UNIQUE ACCEPT.
 local requests, sent, unique = {}, 0, 0
 local TAG_LENGTH = 32
 
@@ -7,7 +7,7 @@ function init(args)
   for number = 1, tonumber(args[2]) do
     local body = assert(io.open(args[1] .. "/" .. number, "rb")):read("*a")
     local padding = unique > 0 and string.rep(" ", TAG_LENGTH) or ""
-    local whole = wrk.format("POST", nil, {["Content-Type"] = args[3]}, body .. padding)
+    local whole = wrk.format("POST", nil, {["Content-Type"] = args[3], ["Accept"] = args[5]}, body .. padding)
     requests[number] = whole:sub(1, #whole - #padding)
   end
 end

@@ -6,17 +6,22 @@ from importlib.metadata import version
 from pathlib import Path
 
 import httpx
+import numpy as np
 
 from benchmarks.common import WORK, peer_python
-from benchmarks.serving.load import SERVER_CORE, compact, measure
+from benchmarks.serving.load import CLIENT_CORE, CONNECTIONS, SECONDS, SERVER_CORE, compact, fastest, measure
 from tests.processes import Process, eventually, free_port
 
 FOLDER = Path(__file__).with_name("peers")
 RUNTIME = f"onnxruntime=={version('onnxruntime')}"
 
 
+def mlserver_python():
+    return peer_python("mlserver", "mlserver==1.7.*", RUNTIME, "httptools")
+
+
 def mlserver(port, batching):
-    python = peer_python("mlserver", "mlserver==1.7.*", RUNTIME, "httptools")
+    python = mlserver_python()
     folder = WORK / "mlserver-model"
     folder.mkdir(exist_ok=True)
     grpc_port = next(other for other in iter(free_port, None) if other != port)
@@ -64,9 +69,10 @@ SERVERS = RIVALS | {BARE: (bare_route, (False,))}
 
 
 def best_of(name, onnx_file, windows):
-    """The peer's result with its batching on or off, whichever is faster."""
+    """By protocol, the peer's result with its batching on or off, whichever is faster."""
     describe, choices = SERVERS[name]
-    return max((_run(describe, batching, onnx_file, windows) for batching in choices), key=lambda result: result.rate)
+    runs = [_run(describe, batching, onnx_file, windows) for batching in choices]
+    return {protocol: max(run[protocol] for run in runs) for protocol in runs[0]}
 
 
 def _run(describe, batching, onnx_file, windows):
@@ -78,4 +84,17 @@ def _run(describe, batching, onnx_file, windows):
     with Process(command, port, env, cwd=WORK, core=SERVER_CORE) as server:
         with httpx.Client(headers={"Content-Type": "application/json"}, timeout=60, trust_env=False) as client:
             eventually(lambda: client.post(server.url + path, content=bodies[0]).is_success)
-        return measure(server, path, bodies)
+        if describe is not mlserver:
+            return {"JSON": measure(server, path, bodies)}
+        return {"JSON": measure(server, path, bodies, runs=2), "gRPC": _over_grpc(server, windows)}
+
+
+def _over_grpc(server, windows):
+    port = json.loads((WORK / "mlserver-model/settings.json").read_text())["grpc_port"]
+
+    def command(folder, run, seconds):
+        np.save(file := Path(folder, "windows.npy"), windows)
+        script = FOLDER / "grpc_load.py", f"127.0.0.1:{port}", file, seconds, CONNECTIONS
+        return ["taskset", "-c", CLIENT_CORE, mlserver_python(), *script]
+
+    return fastest(server, command, SECONDS, 1)
