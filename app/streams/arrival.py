@@ -1,6 +1,7 @@
 """The rows that a request brings to its stream, placed on the stream's grid."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -52,22 +53,30 @@ def addition(spec: Spec, request: Addition, grid: TimeGrid) -> Arrival:
     readings, options = request.readings, spec.read_options
     if options.missing_values:
         readings = replace(readings, values=without_sentinels(readings.values, options.missing_values))
-    if request.timezone is not None:
-        find_zone(request.timezone)
-    stamps = parse_iso(request.times, "timestamps[{}]".format if len(request.times) > 1 else lambda _: "its time")
-    home = grid.timezone if stamps.offsets is None or not is_fixed(grid.timezone or "") else None
-    moments = resolve(stamps, request.timezone or options.timezone or home, options.hour_ending)
-    found = match_spacing(grid, moments)
+    place = _place_one if len(request.times) == 1 else _place
+    own_grid, zone, positions = place(tuple(request.times), request.timezone or options.timezone, grid, options.hour_ending)
+    if len(positions) == 1:
+        return Arrival(readings, own_grid, zone, positions[0] + 1 - len(readings.values), positions[0])
+    return Arrival(readings, own_grid, zone, min(positions), max(positions), np.array(positions))
+
+
+def _place(times: tuple[str, ...], zone: str | None, grid: TimeGrid, hour_ending: bool) -> tuple[TimeGrid, str | None, list[int]]:
+    if zone is not None:
+        find_zone(zone)
+    sent = parse_iso(times, "timestamps[{}]".format if len(times) > 1 else lambda _: "its time")
+    home = grid.timezone if sent.offsets is None or not is_fixed(grid.timezone or "") else None
+    stamps = resolve(sent, zone or home, hour_ending)
+    found = match_spacing(grid, stamps)
     if len(found.misfits) or not same_rows(found.grid, grid):
-        time = stamps.describe(int(found.misfits[0]) if len(found.misfits) else 0)
+        time = sent.describe(int(found.misfits[0]) if len(found.misfits) else 0)
         raise InputError(f"each time must be on the stream's grid of {grid.freq!r}; {time} is not")
-    if len(request.times) == 1:
-        last = int(found.positions[0])
-        return Arrival(readings, found.grid, moments.zone, last + 1 - len(readings.values), last)
-    if len(np.unique(found.positions)) < len(found.positions):
+    if len(set(positions := found.positions.tolist())) < len(positions):
         raise InputError("each time must appear once; found two in one step")
-    first, last = int(found.positions.min()), int(found.positions.max())
-    return Arrival(readings, found.grid, moments.zone, first, last, found.positions)
+    return found.grid, stamps.zone, positions
+
+
+# Feeds keep the same clock, so a time that one has sent is about to come from the others.
+_place_one = lru_cache(maxsize=1024)(_place)
 
 
 def with_models_names(spec: Spec, arrival: Arrival) -> Arrival:

@@ -20,6 +20,8 @@ MOST_FIELDS = 16
 ITEMS_PER_WINDOW = 16
 # A parser keeps the memory of the largest body that it has read.
 LARGEST_KEPT = 2 << 20
+# Below this, a call of numpy costs more than it saves.
+SHORT_BODY = 8 << 10
 
 
 class _Parsers(threading.local):
@@ -43,7 +45,7 @@ def parse_regular(body: bytes, most_items: int = MAX_ROWS) -> Parsed | ParsedLis
 def _nulls_marked(body: bytes) -> tuple[bytes | bytearray, int]:
     """Looking for one letter with numpy is ten times faster than `bytes.replace`."""
     first = body.find(b"u", 1, -2)
-    if first < 0:
+    if first < 0 or (len(body) < SHORT_BODY and NULL not in body):
         return body, 0
     # Often the only one is that of "quantiles".
     span = np.frombuffer(body, np.uint8)[first : body.rfind(b"u", 1, -2) + 1]
@@ -54,6 +56,12 @@ def _nulls_marked(body: bytes) -> tuple[bytes | bytearray, int]:
     marked = bytearray(body)
     _words(marked)[starts] = HOLE
     return marked, len(starts)
+
+
+def _count_brackets(body: bytes | bytearray) -> int:
+    if len(body) < SHORT_BODY:
+        return body.count(b"[")
+    return int(np.count_nonzero(np.frombuffer(body, np.uint8) == ord("[")))
 
 
 def _words(body: bytes | bytearray) -> Any:
@@ -71,7 +79,7 @@ class _Reading:
 
     def of(self, body: bytes | bytearray) -> Parsed | ParsedList | None:
         # as_buffer flattens whatever it meets, so the brackets are counted to rule out lists inside rows.
-        self._brackets = int(np.count_nonzero(np.frombuffer(body, np.uint8) == ord("[")))
+        self._brackets = _count_brackets(body)
         if self._brackets > MAX_CONTAINERS:
             return None
         document: Any = (_parsers.kept if len(body) <= LARGEST_KEPT else simdjson.Parser()).parse(body)
