@@ -4,8 +4,8 @@ services:
   redis:
     image: redis:7.4-alpine
     # Cache entries expire long before streams do, so they are evicted first.
-    command: ["redis-server", "--maxmemory", "512mb", "--maxmemory-policy", "volatile-ttl", "--save", "300 1"]
-    mem_limit: 768m
+    command: ["redis-server", "--maxmemory", "768mb", "--maxmemory-policy", "volatile-ttl", "--save", "300 1"]
+    mem_limit: 1280m
     volumes: ["redis:/data"]
     restart: unless-stopped
 

@@ -21,7 +21,7 @@ class Config(BaseModel):
     redis_url: str | None = Field(None, description="Redis for the cache, streams and live scores", repr=False)
     cache_ttl: float = Field(300, ge=0, le=1e8, description="seconds to keep an answer; 0 turns the cache off")
     cache_mb: int = Field(32, ge=1, description="size of the cache that is used without Redis")
-    streams_mb: int = Field(256, ge=1, description="room for streams, in Redis or else in the process")
+    streams_mb: int = Field(512, ge=1, description="room for streams, in Redis or else in the process")
     workers: int = Field(1, ge=1, description="server processes")
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="auto takes a CUDA GPU if there is one")
     max_body_mb: int = Field(16, ge=1, description="largest request body, once unpacked")

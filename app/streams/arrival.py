@@ -54,13 +54,17 @@ def addition(spec: Spec, request: Addition, grid: TimeGrid) -> Arrival:
     if options.missing_values:
         readings = replace(readings, values=without_sentinels(readings.values, options.missing_values))
     place = _place_one if len(request.times) == 1 else _place
-    own_grid, zone, positions = place(tuple(request.times), request.timezone or options.timezone, grid, options.hour_ending)
+    own_grid, zone, positions = place(
+        tuple(request.times), request.timezone or options.timezone, grid, options.hour_ending
+    )
     if len(positions) == 1:
         return Arrival(readings, own_grid, zone, positions[0] + 1 - len(readings.values), positions[0])
     return Arrival(readings, own_grid, zone, min(positions), max(positions), np.array(positions))
 
 
-def _place(times: tuple[str, ...], zone: str | None, grid: TimeGrid, hour_ending: bool) -> tuple[TimeGrid, str | None, list[int]]:
+def _place(
+    times: tuple[str, ...], zone: str | None, grid: TimeGrid, hour_ending: bool
+) -> tuple[TimeGrid, str | None, list[int]]:
     if zone is not None:
         find_zone(zone)
     sent = parse_iso(times, "timestamps[{}]".format if len(times) > 1 else lambda _: "its time")

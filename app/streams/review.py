@@ -62,14 +62,16 @@ class Review:
     """The positions of rows that may yet be completed or corrected."""
     wild: WildCells = field(default_factory=WildCells)
     anomalies: Anomalies = field(default_factory=Anomalies)
+    size: int = 0
+    """Of the forecasts, in bytes."""
 
-    @property
-    def size(self) -> int:
-        return sum([made.values.nbytes for made in self.forecasts]) + FORECAST_OVERHEAD * len(self.forecasts)
+    def __post_init__(self) -> None:
+        self.size = sum(map(_size_of, self.forecasts))
 
     def rearrange(self, earlier: tuple[str, ...], series: tuple[str, ...]) -> None:
         sources = columns_of(series, earlier)
         self.forecasts = [made._replace(values=rearranged(made.values, sources)) for made in self.forecasts]
+        self.size = sum(map(_size_of, self.forecasts))
         self.errors, self.wild.bounds = self.errors and self.errors.with_columns(sources), None
 
     def take(self, change: Change, history: History, window: int) -> Findings:
@@ -104,6 +106,7 @@ class Review:
             return Findings(passed_over=True)
         made = Made(origin, digest, origin + values.shape[1], values)
         insort(self.forecasts, made, key=lambda each: each.origin)
+        self.size += _size_of(made)
         if origin < history.last:
             # Its readings came first, as when requests overtake each other.
             rows = history.rows.span(origin + 1, min(made.last, history.last) + 1)
@@ -182,4 +185,9 @@ class Review:
         if gone:
             identities = set(map(id, gone))
             self.forecasts = [made for made in self.forecasts if id(made) not in identities]
+            self.size -= sum(map(_size_of, gone))
             self.forgotten = gone[0].origin if self.forgotten is None else max(self.forgotten, gone[0].origin)
+
+
+def _size_of(made: Made) -> int:
+    return made.values.nbytes + FORECAST_OVERHEAD

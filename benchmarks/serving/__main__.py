@@ -8,18 +8,33 @@ import os
 import subprocess
 import time
 import timeit
+from collections import defaultdict
 from functools import cache, partial
 
 import numpy as np
+import pandas as pd
 
 import forecastd
 from benchmarks.common import hourly_table, markdown_table, publish, store_of_width
-from benchmarks.serving.load import CLIENT_CORE, SECONDS, SERVER_CORE, compact, measure, megabytes
-from benchmarks.serving.rivals import BARE, RIVALS, best_of
+from benchmarks.serving.load import (
+    CLIENT_CORE,
+    JSON,
+    NPY,
+    SECONDS,
+    SERVER_CORE,
+    as_npy,
+    compact,
+    measure,
+    measure_appends,
+    megabytes,
+)
+from benchmarks.serving.rivals import BARE, best_of
+from forecasting.query import make_query
+from forecasting.readings import Readings
 from model_store.store import Store
 from tests.processes import FORECASTD, RedisServer, Server
 
-MODELS = ("dsanet", "cgmf")
+MODELS, WIDTHS = ("dsanet", "cgmf"), (8, 137, 321)
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
 parser.add_argument("tables", nargs="*")
@@ -41,7 +56,7 @@ def serving(width, *flags):
 @cache
 def ours(model, width):
     with serving(width) as server:
-        return measure(server, f"/forecast/{model}", plain_bodies(width), seconds=SECONDS if width < 1000 else 10)
+        return measure(server, f"/forecast/{model}", plain_bodies(width), seconds=SECONDS if width < 1000 else 4)
 
 
 @cache
@@ -50,49 +65,83 @@ def rival(name, model, width):
 
 
 @cache
-def network_ms(model, width):
-    """The median time of the network alone."""
-    network = Store(str(store_of_width(width))).open(model).model(arguments.device, threads=1)
-    windows = [network.screen([table.to_numpy()]).windows for table in tables_of(width)]
-    times, deadline = [], time.monotonic() + 1.5
+def model_ms(model, width):
+    """The median time of a forecast without the server: screening, scaling and the network."""
+    forecaster = Store(str(store_of_width(width))).open(model).forecaster(arguments.device, threads=1)
+    queries = [make_query(forecaster.spec, Readings(t.to_numpy().copy(), tuple(t), None)) for t in tables_of(width)]
+    times, deadline = [], time.monotonic() + 0.5
     while time.monotonic() < deadline or len(times) < 5:
         started = time.perf_counter()
-        network.runtime.forecast(windows[len(times) % len(windows)], None)
+        forecaster.forecast([queries[len(times) % len(queries)]])
         times.append(time.perf_counter() - started)
     return 1000 * np.median(times)
 
 
-def peers():
+def targets():
+    """Each width is measured in one go, as the machine's speed drifts over minutes."""
     rows = []
-    for width in (8, 137, 321):
-        results = {name: rival(name, "dsanet", width) for name in RIVALS}
-        fastest = max(results.values()).rate
-        results = {"**forecastd**": ours("dsanet", width), **results, BARE: rival(BARE, "dsanet", width)}
-        for name, r in results.items():
-            figures = (
-                f"{r.rate:,.0f}",
-                f"{r.rate / fastest:.2f}",
-                f"{r.p50:.1f}",
-                f"{r.p99:.1f}",
-                f"{r.megabytes:.0f}",
-            )
-            rows.append([width, name, *figures])
-    return ["series", "server", "requests/s", "times the fastest peer", "p50 ms", "p99 ms", "MB"], rows
+    for width in WIDTHS:
+        tables, theirs = tables_of(width), rival("MLServer", "dsanet", width)
+        with serving(width) as server:
+            arrays = [as_npy(table.to_numpy()) for table in tables]
+            results = {
+                "forecastd, `.npy` both ways": measure(server, "/forecast/dsanet", arrays, NPY, runs=2, accept=NPY),
+                "forecastd, one appended row, scored": measure_appends(server, "dsanet", tables[0], runs=2),
+                "forecastd, a whole window as JSON": measure(server, "/forecast/dsanet", plain_bodies(width), runs=2),
+            }
+        results |= {f"MLServer, {protocol}": result for protocol, result in theirs.items()}
+        rows += [[width, name, *figures(result, max(theirs.values()))] for name, result in results.items()]
+    return ["series", "server and form", "requests/s", "times MLServer", "p50 ms", "p99 ms", "MB"], rows
+
+
+def peers():
+    results = {"forecastd": ours("dsanet", 137)}
+    results |= {name: rival(name, "dsanet", 137)["JSON"] for name in ("BentoML", "FastAPI", BARE)}
+    rows = [[name, *figures(result, results["forecastd"])] for name, result in results.items()]
+    return ["server", "requests/s", "times forecastd", "p50 ms", "p99 ms", "MB"], rows
+
+
+def figures(result, reference):
+    rate, p50, p99, memory = result
+    return f"{rate:,.0f}", f"{rate / reference.rate:.2f}", f"{p50:.1f}", f"{p99:.1f}", f"{memory:.0f}"
+
+
+def bulk():
+    rows, windows = [], np.array([hourly_table(192, 8, seed % 16).to_numpy() for seed in range(1000)])
+    as_json = compact({"windows": [{"window": window} for window in windows.tolist()]})
+    with serving(8) as server:
+        for form, media_type, body in (("`.npy`", NPY, as_npy(windows)), ("JSON", JSON, as_json)):
+            headers = {"Content-Type": media_type, "Accept": media_type}
+            send = partial(server.http.post, "/forecast/dsanet", content=body, headers=headers)
+            seconds = min(send().raise_for_status().elapsed.total_seconds() for _ in range(5))
+            rows.append([form, f"{len(body) / 1e6:.1f}", f"{1000 * seconds:.0f}", f"{len(windows) / seconds:,.0f}"])
+    return ["form", "MB sent", "ms for the call", "windows/s"], rows
 
 
 def python():
     def median_ms(action):
-        times = timeit.repeat(action, number=1, repeat=25)
-        return f"{1000 * np.median(times):.1f}"
+        return f"{1000 * np.median(timeit.repeat(action, number=1, repeat=25)):.1f}"
 
     rows = []
     for width in (8, 137, 862):
-        model, wide = forecastd.load("dsanet", store_of_width(width)), hourly_table(192, width)
+        model, feed = forecastd.load("dsanet", store_of_width(width)), hourly_table(192 + 26, width)
+        wide = feed[:192]
         long = wide.melt(var_name="unique_id", value_name="y", ignore_index=False).reset_index(names="ds")
         with serving(width) as server, forecastd.Client(server.url) as client:
-            ways = (model.predict, partial(client.forecast, "dsanet"))
-            rows.append([width, *(median_ms(partial(way, table)) for way in ways for table in (wide, long))])
-    return ["series", "`predict`, wide", "`predict`, long", "`Client`, wide", "`Client`, long"], rows
+            ask = partial(client.forecast, "dsanet")
+            ways = [partial(way, table) for way in (model.predict, ask) for table in (wide, long)]
+            ways.append(partial(ask, wide[wide.columns[::-1]]))
+            for stream, length in (("window", 192), ("row", 1)):
+                ask(wide, stream=stream, append=length == 1)
+                parts = iter([feed[end - length : end] for end in range(193, len(feed))])
+                ways.append(partial(ask_next, ask, parts, stream=stream, append=length == 1))
+            rows.append([width, *map(median_ms, ways)])
+    ours = ("wide", "long", "columns in another order", "a stream's window", "a stream's new row")
+    return ["series", "`predict`, wide", "`predict`, long", *(f"`Client`, {way}" for way in ours)], rows
+
+
+def ask_next(ask, parts, **options):
+    return ask(next(parts), **options)
 
 
 def forms():
@@ -107,22 +156,25 @@ def forms():
         "plain": lambda t: {"window": t.to_numpy().tolist()},
         "by name": lambda t: {"window": t[t.columns[::-1]].to_dict("list")},
         "with `timestamps`": lambda t: {"window": t.to_numpy().tolist(), "timestamps": stamps(t)},
-        "with `end`": lambda t: {"window": t.to_numpy().tolist(), "end": stamps(t)[-1]},
-        "unused fields as `null`": lambda t: {"window": t.to_numpy().tolist(), "end": None, "quantiles": None},
         "1% nulls": lambda t: {"window": with_nulls(t)},
         "two quantiles": lambda t: {"window": t.to_numpy().tolist(), "quantiles": [0.1, 0.9]},
     }
-    widths, rows = (8, 137, 321), {name: [name] for name in (*makers, "CSV")}
+    files = {"CSV": pd.DataFrame.to_csv, "CSV with semicolons": partial(pd.DataFrame.to_csv, sep=";")}
+    widths, rows = (8, 137), defaultdict(list)
     for width in widths:
-        tables = tables_of(width)
+        tables, path = tables_of(width), "/forecast/dsanet"
         with serving(width) as server:
-            rates = {
-                n: measure(server, "/forecast/dsanet", [compact(m(t)) for t in tables]).rate for n, m in makers.items()
-            }
-            rates["CSV"] = measure(server, "/forecast/dsanet", [t.to_csv().encode() for t in tables], "text/csv").rate
-        for name, rate in rates.items():
-            rows[name].append(f"{rate / rates['plain']:.0%}")
-    return ["form", *(f"{width} series" for width in widths)], list(rows.values())[1:]
+            rate = partial(measure, server, path, seconds=1)
+            results = {name: rate([compact(make(table)) for table in tables]) for name, make in makers.items()}
+            results |= {name: rate([make(t).encode() for t in tables], "text/csv") for name, make in files.items()}
+            results["Parquet"] = rate([table.to_parquet() for table in tables], "application/vnd.apache.parquet")
+            for name, accept in (("CSV", "text/csv"), ("Arrow", "application/vnd.apache.arrow.stream")):
+                results[f"answered as {name}"] = rate(plain_bodies(width), accept=accept)
+        with RedisServer(core=CLIENT_CORE) as redis, serving(width, "--redis-url", redis.url) as server:
+            results["one appended row, with Redis"] = measure_appends(server, "dsanet", tables[0])
+        for name, result in results.items():
+            rows[name].append(f"{result.rate / results['plain'].rate:.0%}")
+    return ["form", *(f"{width} series" for width in widths)], [[name, *rows[name]] for name in list(rows)[1:]]
 
 
 def caching():
@@ -143,10 +195,10 @@ def capacity():
     rows = []
     for width in (8, 137, 321, 862, 3210):
         results = [ours(model, width) for model in MODELS]
-        times = (f"{network_ms(model, width):.3g}" for model in MODELS)
+        times = (f"{model_ms(model, width):.3g}" for model in MODELS)
         rates = (f"{result.rate:,.{1 if result.rate < 20 else 0}f}" for result in results)
         rows.append([f"{width:,}", *times, *rates, f"{max(result.megabytes for result in results):.0f}"])
-    return ["series", "DSANet network ms", "CGMF network ms", "DSANet requests/s", "CGMF requests/s", "MB"], rows
+    return ["series", "DSANet ms", "CGMF ms", "DSANet requests/s", "CGMF requests/s", "MB"], rows
 
 
 def start():
@@ -185,7 +237,7 @@ def start():
     ]
 
 
-TABLES = {table.__name__: table for table in (peers, forms, python, caching, capacity, start)}
+TABLES = {table.__name__: table for table in (targets, peers, forms, bulk, python, caching, capacity, start)}
 os.sched_setaffinity(0, {SERVER_CORE, CLIENT_CORE})
 for name in arguments.tables or TABLES:
     if arguments.device == "cpu":

@@ -52,7 +52,7 @@ def measure(server, path, bodies, media_type=JSON, unique=False, seconds=SECONDS
 
 
 def measure_appends(server, name, table, runs=1):
-    """Each connection is a stream. It starts with the table as its window, and then sends those rows again and again."""
+    """Each connection is a stream. It starts with the table as its window, and then sends those rows in turn."""
     first = table.index[-1] + (table.index[1] - table.index[0])
 
     def command(folder, run, length):

@@ -59,13 +59,13 @@ def _on_uvicorn(python, module, port):
     return command, "/forecast", lambda window: {"window": window.tolist()}
 
 
-RIVALS = {
+BARE = "not a peer: bare route"
+SERVERS = {
     "MLServer": (mlserver, (False, True)),
     "BentoML": (bentoml, (False, True)),
     "FastAPI": (plain_fastapi, (False,)),
+    BARE: (bare_route, (False,)),
 }
-BARE = "not a peer: bare route"
-SERVERS = RIVALS | {BARE: (bare_route, (False,))}
 
 
 def best_of(name, onnx_file, windows):
@@ -97,4 +97,4 @@ def _over_grpc(server, windows):
         script = FOLDER / "grpc_load.py", f"127.0.0.1:{port}", file, seconds, CONNECTIONS
         return ["taskset", "-c", CLIENT_CORE, mlserver_python(), *script]
 
-    return fastest(server, command, SECONDS, 1)
+    return fastest(server, command, SECONDS, 2)

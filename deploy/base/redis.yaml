@@ -13,10 +13,10 @@ spec:
       containers:
         - name: redis
           image: redis:7.4-alpine
-          args: [redis-server, --maxmemory, 512mb, --maxmemory-policy, volatile-ttl, --save, ""]
+          args: [redis-server, --maxmemory, 768mb, --maxmemory-policy, volatile-ttl, --save, ""]
           resources:
-            requests: {cpu: 100m, memory: 640Mi}
-            limits: {memory: 640Mi}
+            requests: {cpu: 100m, memory: 1Gi}
+            limits: {memory: 1Gi}
           readinessProbe:
             tcpSocket: {port: 6379}
 ---

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app import metrics
+from app.config import MIB, Config
 from app.streams.pieces import packed, pieces_of, stream_of, unpacked
 from app.streams.process import ProcessStorage
 from app.streams.redis import RedisStorage
@@ -97,6 +98,15 @@ def test_a_fault_does_not_ruin_the_scores(zoo, name, fault):
     # Naive repeats a lesser fault, and those forecasts really were that wrong.
     assert feed.mae() == pytest.approx(clean.mae(), rel=0.1 if (name, fault) == ("naive", 80) else 0.03)
     assert feed.totals.by_step[3].sum() == pytest.approx(clean.totals.by_step[3].sum(), rel=0.03)
+
+
+def test_50_000_small_streams_fit_the_default_room_however_long_they_run(ridge):
+    feed, values, sizes = Feed(ridge), waves(300), []
+    feed.send(whole(values, WINDOW))
+    for row in range(WINDOW, 300):
+        feed.send(appended(values, row))
+        sizes.append(feed.stream.size)
+    assert 50_000 * np.mean(sizes[-100:]) < Config().streams_mb * MIB
 
 
 def test_series_come_and_go_and_inputs_are_remembered(ridge):
