@@ -32,7 +32,8 @@ class DynamicGraph(nn.Module):
         attention = ((queries * SHARP) @ keys.transpose(1, 2)).softmax(2)
         choose = first_left_out_on_cpu if self.training and attention.is_cpu else first_left_out
         # A neighbour weighs only its lead over the first one left out, so a tie can break either way.
-        leads = (attention - choose(attention.detach(), self.neighbours)).relu()
+        # Those left out come to 0 but keep their gradient, or a good neighbour could never be discovered.
+        leads = attention - attention.detach().minimum(choose(attention.detach(), self.neighbours))
         return leads * (1 / (leads.sum(2, keepdim=True) + OWN_WEIGHT))
 
 
