@@ -103,7 +103,8 @@ class Model:
         self,
         readings: Source,
         *,
-        every: int = 1,
+        every: int | None = None,
+        horizon: int | None = None,
         quantiles: Sequence[float] = (),
         split: Sequence[float] | None = None,
         against: Sequence["Model"] = (),
@@ -113,7 +114,8 @@ class Model:
 
         Args:
             readings: Those rows, and at least `window` rows before them.
-            every: Forecast from one row in so many.
+            every: Forecast from one row in so many. The default is all, or with Chronos-2 about a minute's worth.
+            horizon: For a pretrained model, how many steps. The default is that of `train`.
             quantiles: Levels from 0.01 to 0.99.
             split: Three shares, as in training. Only the last part is forecast.
             against: Other versions, to be run on the same rows. Columns are then named `v1`, `v1 q0.1` and so on.
@@ -121,13 +123,16 @@ class Model:
         Returns:
             The columns of `predict`, with `cutoff`, the last row that the forecast read, and `y`, the reading.
         """
-        return self._evaluation(readings, every, split, against, reading).forecasts(quantiles)
+        return self._evaluation(readings, against, reading, every=every, horizon=horizon, split=split).forecasts(
+            quantiles
+        )
 
     def evaluate(
         self,
         readings: Source,
         *,
-        every: int = 1,
+        every: int | None = None,
+        horizon: int | None = None,
         by_series: bool = False,
         split: Sequence[float] | None = None,
         against: Sequence["Model"] = (),
@@ -138,18 +143,13 @@ class Model:
         Returns:
             A row for each method, or with `by_series` for each method and series, and a column for each score.
         """
-        evaluation = self._evaluation(readings, every, split, against, reading)
+        evaluation = self._evaluation(readings, against, reading, every=every, horizon=horizon, split=split)
         return evaluation.series_table() if by_series else evaluation.table()
 
     def _evaluation(
-        self,
-        source: Source,
-        every: int,
-        split: Sequence[float] | None,
-        others: Sequence["Model"],
-        reading: ReadKeywords,
+        self, source: Source, others: Sequence["Model"], reading: ReadKeywords, **asked: Any
     ) -> "Evaluation":
         check_not_hidden("training")
         from forecastd.evaluation import Evaluation
 
-        return Evaluation([self, *others], source, every, split, reading)
+        return Evaluation([self, *others], source, asked, reading)

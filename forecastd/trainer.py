@@ -8,6 +8,7 @@ from forecastd.imports import check_not_hidden
 from forecastd.model import Device, Location, Model, open_store
 from forecastd.sources import Source, TableKeywords, as_names, read
 from forecasting.architectures import DEFAULT_ARCHITECTURE
+from forecasting.errors import InputError
 from forecasting.validation import validated
 from model_store.catalog import check_name
 from model_store.version import Version
@@ -36,6 +37,7 @@ def train(
     name: str | None = None,
     model: str | None = None,
     from_: str | None = None,
+    with_: str | None = None,
     window: int | None = None,
     horizon: int | None = None,
     split: Sequence[float] | None = None,
@@ -64,10 +66,11 @@ def train(
         name: What to publish it under. The default is the architecture.
         model: The architecture: `dsanet` (the default), `cgmf`, `ridge`, `var`, `seasonal-naive` or `naive`.
         from_: `NAME` or `NAME:VERSION`, to start from that version's weights and settings.
+        with_: `NAME` or `NAME:VERSION` of a pretrained model, to blend with. `none` stops `from_` from keeping one.
         window: How many rows a forecast reads. The default follows from the data.
         horizon: How many steps it gives. The default follows from the data.
         split: The shares of the rows for training, validation and test, such as `(0.6, 0.2, 0.2)`.
-        max_minutes: The time for fitting. The default is 3, unless `max_steps` is given.
+        max_minutes: The time for fitting. The default is 3, unless `max_steps` is given. `with_` takes as long again.
         max_steps: The steps of fitting. With `seed`, a run then repeats exactly.
         seed: For the random numbers.
         device: `auto` takes a CUDA GPU if there is one.
@@ -97,10 +100,13 @@ def train(
     if from_:
         parent_name, _, wanted = from_.partition(":")
         parent = versions.open(parent_name, wanted or None)
+        if parent.manifest.spec.is_pretrained:
+            raise InputError(f"`from_` needs a trained version, and {from_!r} is pretrained; to blend, give `with_`")
     model = model or (parent.manifest.spec.architecture if parent else DEFAULT_ARCHITECTURE)
     keywords = {
         "model": model,
         "name": check_name(name or (parent.manifest.name if parent else model)),
+        "with_": with_,
         "window": window,
         "horizon": horizon,
         "split": split,

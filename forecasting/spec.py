@@ -63,7 +63,7 @@ class Partner(Frozen):
 
     name: str
     onnx: str = Field(description="SHA-256 of its model.onnx, by which it is found in any store")
-    shares: tuple[float, ...] = Field(description="its share of the forecast, by step")
+    share: float = Field(description="its weight in the forecast")
     trained_window: int = Field(description="rows that the trained model reads; the rest of the window is for this one")
 
 

@@ -97,6 +97,8 @@ class Manifest(Frozen):
     """For each step, the share of the forecast that comes from the network and from each baseline."""
     backtested: Backtested | None = None
     backtest: dict[str, Scores]
+    origins: int | None = Field(None, description="for a blend, how many origins the backtest could afford")
+    costs: dict[str, float] = Field({}, description="for a blend and its parts, the seconds that a forecast took")
     files: dict[str, str] = Field({}, description="SHA-256 of each file")
     digest: str = Field("", description="SHA-256 of the rest of this manifest, and so of the whole version")
 

@@ -56,6 +56,7 @@ class TrainOptions(BaseModel):
     """By series; None stands for all."""
     refit: bool | None = None
     screening: bool | None = None
+    with_: str | None = None
     demo: bool = False
 
     @property
@@ -72,4 +73,5 @@ class BacktestOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     split: Shares | None = None
-    every: PositiveInt = 1
+    every: PositiveInt | None = None
+    horizon: PositiveInt | None = None

@@ -24,8 +24,11 @@ from training.options import TrainOptions
 from training.packing import Packed, fit_record, pack, pack_refit
 from training.plan.continuing import inherited, plan_from, stored_weights
 from training.plan.planning import Plan, plan_new
+from training.pretrained.blending import Blending, find_partner
 
 Report = Callable[[str], None]
+# For the pretrained model's forecasts, unless `max_minutes` is given.
+BLEND_MINUTES = 2
 
 
 class Published(NamedTuple):
@@ -40,12 +43,15 @@ def train(
     device = choose_device(options.device)
     torch.set_num_threads(usable_cores())
     current = _current_default(store, options.name)
+    partner = find_partner(store, options.with_, parent)
     if parent is None:
         plan = plan_new(readings, options, current)
     else:
         # A refit has learned every row, which would leave none to validate or test on.
+        parent = parent.unblended()
         options, parent = inherited(options, parent.manifest), parent.as_backtested()
         plan = plan_from(readings, options, parent.manifest, current)
+    blending = partner and Blending(partner, plan.spec, plan.readings, 60 * (options.max_minutes or BLEND_MINUTES))
 
     with joined(device) as ranks:
         if ranks.rank == 0:
@@ -56,11 +62,15 @@ def train(
         if packed is None:
             number, promoted = ranks.from_first(0, 0)
             return Published(store.open_number(options.name, number), Decision(bool(promoted), "the first rank chose"))
+<<<<<<< ours
         # A closed series may have kept its place in the plan, where its empty column would look like a fault.
         closed = set(plan.readings.series).difference(readings.series) if readings.named else set()
         published = _publish(
             store, packed, plan, without_series(plan.readings, closed), options, report, is_first=current is None
         )
+=======
+        published = _publish(store, packed, plan, options, report, blending, is_first=current is None)
+>>>>>>> theirs
         ranks.from_first(published.version.manifest.version, published.decision.promoted)
     return published
 
@@ -82,9 +92,17 @@ def _fit_and_pack(
 
 
 def _publish(
+<<<<<<< ours
     store: Store, packed: Packed, plan: Plan, readings: Readings, options: TrainOptions, report: Report, is_first: bool
+=======
+    store: Store, packed: Packed, plan: Plan, options: TrainOptions, report: Report, blending: Blending | None, is_first: bool
+>>>>>>> theirs
 ) -> Published:
-    version = replace(packed.version, manifest=store.publish(options.name, packed.version))
+    def stored(version: Version) -> Version:
+        version = blending.blended(version, plan.split, report) if blending else version
+        return replace(version, manifest=store.publish(options.name, version))
+
+    version = stored(packed.version)
     # A later version has the default to beat. A first one has only the baselines.
     guarded = is_first and options.promote == "if-better" and not ARCHITECTURES[options.model].is_rule
     if not guarded or not (winner := clear_winner(packed.test_scores, plan.spec.targets, len(plan.split.test))):
@@ -101,8 +119,13 @@ def _publish(
     alone = Ranks(0, 1, torch.device("cpu"))
     instead = _fit_and_pack(plan._replace(spec=spec), options, None, alone, "cpu", lambda _: None)
     assert instead is not None
+<<<<<<< ours
     version = replace(instead.version, manifest=store.publish(options.name, instead.version))
     promoted, reason = consider(store, version, readings, options.promote)
+=======
+    version = stored(instead.version)
+    promoted, reason = consider(store, version, plan.readings, options.promote)
+>>>>>>> theirs
     return Published(version, Decision(promoted, f"{reason}; {lost}"))
 
 
@@ -110,7 +133,7 @@ def _current_default(store: Store, name: str) -> Spec | None:
     if (number := store.catalog(name).default) is not None:
         with suppress(DamagedVersionError):
             manifest = store.manifest(name, number)
-            return None if manifest.demo else manifest.spec
+            return None if manifest.demo or manifest.spec.is_pretrained else manifest.spec.unblended
     return None
 
 

@@ -139,6 +139,8 @@ class ModelDetail(BaseModel):
     fit: dict[str, Any]
     blend: dict[str, list[float]] | None = Field(description="by step, the share of the network and of each baseline")
     backtest: dict[str, BacktestScores]
+    origins: int | None = Field(None, description="for a blend, how many origins the backtest could afford")
+    costs: dict[str, float] = Field({}, description="for a blend and its parts, the seconds that a forecast took")
     source: dict[str, Any] | None = Field(None, description="where a pretrained model came from")
     blended_with: dict[str, Any] | None = Field(None, description="the stored model that this one is blended with")
     files: dict[str, str] = Field(description="SHA-256 of each file")

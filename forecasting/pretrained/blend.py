@@ -6,6 +6,7 @@ import numpy as np
 
 from forecasting.arrays import Units
 from forecasting.models.interface import Batch, Model, Prediction
+from forecasting.pretrained.model import PretrainedModel
 from forecasting.readings import Input
 from forecasting.spec import Spec
 
@@ -13,16 +14,16 @@ from forecasting.spec import Spec
 class Blend:
     """Its batches have the long history that the pretrained model wants. The trained one gets the newest rows."""
 
-    def __init__(self, spec: Spec, trained: Model, pretrained: Model) -> None:
+    def __init__(self, spec: Spec, trained: Model, pretrained: PretrainedModel) -> None:
         assert spec.blended_with
         self.spec, self.trained, self.pretrained = spec, trained, pretrained
         self.runtime_name, self.device = trained.runtime_name, trained.device
-        self._shares = np.array(spec.blended_with.shares)
+        self._share = spec.blended_with.share
 
     def predict(self, batch: Batch, levels: Sequence[float] = ()) -> Prediction:
-        return mixed(*self.predict_each(batch, levels), self._shares)
+        return _mixed(*self._predict_each(batch, levels), self._share)
 
-    def predict_each(self, batch: Batch, levels: Sequence[float]) -> tuple[Prediction, Prediction]:
+    def _predict_each(self, batch: Batch, levels: Sequence[float]) -> tuple[Prediction, Prediction]:
         """The trained model's prediction, and the pretrained one's."""
         first = self._first_row(batch)
         own = self.trained.predict(_from_row(batch, first), levels)
@@ -41,10 +42,10 @@ class Blend:
         return max(len(batch.windows[0]) - self.trained.spec.window, 0)
 
 
-def mixed(own: Prediction, other: Prediction, shares: Units) -> Prediction:
-    """`shares` are those of `other`, by step. Both keep the bounds and rise with the level, and so does their mean."""
+def _mixed(own: Prediction, other: Prediction, share: float) -> Prediction:
+    """`share` is that of `other`. Both keep the bounds and rise with the level, and so does their mean."""
     steps = other.points.shape[1]
-    weights = np.broadcast_to(shares[:steps, None], other.points.shape).copy()
+    weights = np.full(other.points.shape, share)
     for sample, column, kind, _ in own.findings:
         # The caller is told that such a series is forecast to stay where it is.
         if kind == "stuck":

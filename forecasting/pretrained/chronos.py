@@ -5,7 +5,7 @@ It forecasts *channels*. One is a series, or an input whose coming values are gi
 
 import hashlib
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -27,6 +27,13 @@ class Channels(NamedTuple):
     """`[channels]`."""
 
 
+class Network(Protocol):
+    settings: Chronos2Settings
+
+    def quantiles(self, channels: Channels) -> Units:
+        """`[levels, steps, channels]`, at the levels of the settings. They may cross."""
+
+
 class Chronos2:
     def __init__(self, settings: Chronos2Settings, onnx: bytes, threads: int) -> None:
         # Not at the top, as whoever only lists a store should not wait for the runtime to be imported.
@@ -36,7 +43,6 @@ class Chronos2:
         self._session = open_session(onnx, threads)
 
     def quantiles(self, channels: Channels) -> Units:
-        """`[levels, steps, channels]`, at the levels of the settings. They may cross."""
         count, steps = channels.coming.shape
         centre, unit = _centre_and_unit(channels.past)
         past, coming = (np.arcsinh((values - centre) / unit) for values in (channels.past, channels.coming))

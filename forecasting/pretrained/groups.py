@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from forecasting.arrays import Indices, Units
-from forecasting.pretrained.chronos import Channels, Chronos2
+from forecasting.pretrained.chronos import Channels, Network
 
 # Attention within a run costs the square of its channels, and the model was not trained on much larger groups.
 LARGEST_RUN = 100
@@ -19,13 +19,13 @@ def count_channels(series: int, shared: int, own: int) -> int:
     return series + shared * math.ceil(series / LARGEST_RUN)
 
 
-def forecast_groups(chronos: Chronos2, window: Units, shared: Units, own: Units) -> Units:
+def forecast_groups(network: Network, window: Units, shared: Units, own: Units) -> Units:
     """`[levels, steps, series]` from `[rows, series]` and the two parts of its `KnownInputs`."""
     rows, steps = len(window), len(shared) - len(window)
     series = np.pad(window, [(0, steps), (0, 0)], constant_values=np.nan)
     parts = []
     for channels, groups, count in _runs(series, shared, own):
-        parts.append(chronos.quantiles(Channels(channels[:rows].T, channels[rows:].T, groups))[..., :count])
+        parts.append(network.quantiles(Channels(channels[:rows].T, channels[rows:].T, groups))[..., :count])
     return np.concatenate(parts, axis=-1)
 
 

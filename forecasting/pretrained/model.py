@@ -8,7 +8,7 @@ from forecasting.arrays import Mask, Units
 from forecasting.errors import InputError
 from forecasting.models.far import far_rows
 from forecasting.models.interface import Batch, Finding, Prediction
-from forecasting.pretrained.chronos import Chronos2
+from forecasting.pretrained.chronos import Network
 from forecasting.pretrained.groups import count_channels, forecast_groups
 from forecasting.pretrained.inputs import known_inputs
 from forecasting.pretrained.work import rows_to_read
@@ -19,15 +19,15 @@ from forecasting.spec import Spec
 class PretrainedModel:
     runtime_name, device = "onnxruntime", "cpu"
 
-    def __init__(self, spec: Spec, chronos: Chronos2, screens: bool = True) -> None:
+    def __init__(self, spec: Spec, network: Network, screens: bool = True) -> None:
         """`spec` is its own, or that of a trained model whose batches it is to take."""
-        self.spec, self.chronos, self._screens = spec, chronos, screens
+        self.spec, self.network, self._screens = spec, network, screens
 
     def predict(self, batch: Batch, levels: Sequence[float] = ()) -> Prediction:
         windows, series = np.array(batch.windows), batch.series or self.spec.series
         findings = _remove_wild(windows) if self._screens else []
         found = np.stack([self._quantiles(batch, sample, window) for sample, window in enumerate(windows)], axis=1)
-        found = np.tensordot(_interpolation([0.5, *levels], self.chronos.settings.levels), found, 1)
+        found = np.tensordot(_interpolation([0.5, *levels], self.network.settings.levels), found, 1)
         found = found.clip(*self._bounds(series, windows))
         findings += _stale_or_stuck(windows, ~self._is_known(batch))
         return Prediction(found[0], found[1:] if levels else None, np.isnan(windows).sum(1, np.int32), findings)
@@ -43,7 +43,7 @@ class PretrainedModel:
     def _quantiles(self, batch: Batch, sample: int, window: Units) -> Units:
         """`[levels, steps, series]` at the network's own levels. NaN for a series that is known or has no reading."""
         rows, steps, is_known = len(window), batch.horizon or self.spec.horizon, self._is_known(batch)
-        found = np.full((len(self.chronos.settings.levels), steps, len(is_known)), np.nan)
+        found = np.full((len(self.network.settings.levels), steps, len(is_known)), np.nan)
         present = ~np.isnan(window) & ~is_known
         if not len(columns := np.flatnonzero(present.any(0))):
             return found
@@ -55,7 +55,7 @@ class PretrainedModel:
         begun = rows - int(present.any(1).argmax())
         first = rows - rows_to_read(channels, begun, steps)
         past = window[first:, columns]
-        quantiles = np.sort(forecast_groups(self.chronos, past, shared[first:], own[first:]), axis=0)
+        quantiles = np.sort(forecast_groups(self.network, past, shared[first:], own[first:]), axis=0)
         if not np.isfinite(quantiles).all():
             raise InputError("the readings are too large to give a finite forecast")
         # This also leaves a series without a forecast if all of its readings are older than the rows that were read.
@@ -65,7 +65,8 @@ class PretrainedModel:
 
     def _bounds(self, series: tuple[str, ...], windows: Units) -> tuple[Units, Units]:
         """Those that were set. Without a lower one, a series with no negative reading is never forecast negative."""
-        lowest, highest = np.array([self.spec.bounds.get(name, (None, None)) for name in series], float).T
+        for_all = self.spec.bounds_for_all or (None, None)
+        lowest, highest = np.array([self.spec.bounds.get(name, for_all) for name in series], float).T
         by_readings = np.where((windows < 0).any(1, keepdims=True), -np.inf, 0)
         highest = np.nan_to_num(highest, nan=np.inf)
         return np.where(np.isnan(lowest), by_readings, lowest), highest

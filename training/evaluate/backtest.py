@@ -16,6 +16,7 @@ from forecasting.runtimes.linear_runtime import LinearRuntime
 from forecasting.scores import Scorer, Scores
 from forecasting.spec import Spec
 from training.evaluate.mase import mase_scales
+from training.evaluate.origins import affordable
 from training.fit.linear import baseline_maps
 from training.windows import Windows
 
@@ -35,7 +36,10 @@ class Forecasts(NamedTuple):
 class Backtest:
     """It covers the steps and the series that all of `specs` forecast."""
 
-    def __init__(self, specs: Sequence[Spec], readings: Readings, rows: range, every: int = 1) -> None:
+    def __init__(
+        self, specs: Sequence[Spec], readings: Readings, rows: range, every: int | None = None, seconds: float = 60
+    ) -> None:
+        """Without `every`, it has all origins, or if any model is slow, as many as fit in `seconds`."""
         self.readings, self.rows = readings, rows
         self.horizon = min(spec.horizon for spec in specs)
         self.season = specs[0].season
@@ -46,12 +50,16 @@ class Backtest:
         if not self.targets:
             raise InputError("versions that are compared must forecast a series in common; found none")
         # Every row is forecast at every step, so the first origins lie before the rows.
-        earliest = min(max(spec.window for spec in specs), rows.start)
+        earliest = min(max(spec.unblended.window for spec in specs), rows.start)
         origins = np.arange(max(rows.start - self.horizon + 1, earliest), rows.stop)
-        self.origins = origins[(origins - rows.start) % every == 0]
+        self.origins = (
+            origins[(origins - rows.start) % every == 0]
+            if every
+            else affordable(origins, rows, specs, readings, seconds)
+        )
         values = first.values if self.targets == first.series else first.values[:, self._columns(first)]
         self._centre = moments(values[-RECENT_ROWS:], 0)[0][0]
-        self._scales = mase_scales(values, self.season, self.origins)
+        self.scales = mase_scales(values, self.season, self.origins)
 
     def forecasts(self, model: Model, levels: Sequence[float] = ()) -> Iterator[Forecasts]:
         windows = Windows(model.spec, self.readings)
@@ -70,7 +78,7 @@ class Backtest:
     def score(self, model: Model, levels: Sequence[float] = DECILES) -> Scorer:
         scorer = Scorer(self.horizon, self._centre)
         for origins, truth, points, quantiles in self.forecasts(model, levels):
-            scorer.add(truth, points, quantiles, levels, self._scales[self.origins.searchsorted(origins)])
+            scorer.add(truth, points, quantiles, levels, self.scales[self.origins.searchsorted(origins)])
         return scorer
 
     def score_baselines(self, spec: Spec, ridge: Scaled) -> dict[str, Scorer]:

@@ -21,6 +21,7 @@ from training.evaluate.history import past_moved
 from training.options import Promote
 from training.plan.compatibility import breaking_changes
 from training.plan.trained_until import ends_earlier
+from training.pretrained.stand_in import standing_in
 
 # Two runs of one architecture differ by luck, and the one that has learned newer rows is worth this much of it.
 ALLOWED_FOR_NEWER = 1.1
@@ -61,6 +62,8 @@ def _decide(store: Store, catalog: Catalog, new: Version, readings: Readings, po
         return Decision(False, f"it cannot be compared with the default: {error}")
     if old.manifest.demo != new.manifest.demo:
         return Decision(old.manifest.demo, "a real model always takes the place of a demo one")
+    if old.manifest.spec.is_pretrained:
+        return _by_score(old, new, readings)
     if changes := breaking_changes(old.manifest.spec, new.manifest.spec):
         return Decision(
             False, f"it would not take the requests that version {catalog.default} takes: {'; '.join(changes)}"
@@ -89,8 +92,8 @@ def _surprising(store: Store, catalog: Catalog, old: Version, new: Version, read
         previous = store.manifest(catalog.name, max(n for n in catalog.versions if n != new.manifest.version))
         if not breaking_changes(previous.spec, new.manifest.spec):
             manifests.append(previous)
-    judge, total = old.as_backtested(), len(readings.values)
-    specs = judge.manifest.spec, new.manifest.spec
+    judge, total = old.as_backtested().unblended(), len(readings.values)
+    specs = judge.manifest.spec, new.manifest.spec.unblended
     # Running the same file again confirms nothing.
     met = rows_seen_by(manifests, readings)
     fresh = range(max([met[0], *(rows for rows in met if rows < total)]), total)
@@ -127,19 +130,29 @@ def _in_doubt(series: tuple[str, ...], oddness: Units) -> list[str]:
     return []
 
 
+def _to_compare(old: Version, new: Version, readings: Readings) -> tuple[Version, Version]:
+    """Two blends with one pretrained version differ in their trained parts, which can be run from every origin."""
+    before, now = old.manifest.spec.blended_with, new.manifest.spec.blended_with
+    if before and now and before.onnx == now.onnx:
+        return old.unblended(), new.unblended()
+    return standing_in(old, new.manifest.spec, readings), new
+
+
 def _by_score(old: Version, new: Version, readings: Readings) -> Decision:
     """Both are judged as they were backtested, since after a refit no row is new to them."""
     current, total = f"version {old.manifest.version}", len(readings.values)
-    pair = old.as_backtested(), new.as_backtested()
+    pair = _to_compare(old.as_backtested(), new.as_backtested(), readings)
     specs = [version.manifest.spec for version in pair]
-    start = max(*rows_seen_by([version.manifest for version in pair], readings), specs[0].window + specs[0].horizon - 1)
+    trained = next(spec.unblended for spec in specs if not spec.is_pretrained)
+    start = max(*rows_seen_by([version.manifest for version in pair], readings), trained.window + trained.horizon - 1)
     backtest = Backtest(specs, readings, range(start, total))
     was, now = (backtest.score(version.model(), ()) for version in pair)
     if (scores := compare(was, now, backtest.targets)) is None:
         return Decision(False, f"the readings have no rows that are new to both it and {current}")
 
     old_rows, new_rows = rows_seen_by([old.manifest, new.manifest], readings)
-    newer = new_rows > old_rows and specs[0].architecture == specs[1].architecture
+    alike = (specs[0].architecture, specs[0].is_slow) == (specs[1].architecture, specs[1].is_slow)
+    newer = new_rows > old_rows and alike
     figures = f"scaled error {scores.new:.4g} against {scores.old:.4g} on the last {total - start:,} rows"
     if scores.worse:
         figures += f"; worse on {listing(scores.worse)}"

@@ -30,7 +30,8 @@ def run(arguments: Namespace) -> None:
                 model=name, name=name, max_steps=STEPS, max_minutes=MINUTES, device=device, refit=False, demo=True
             )
             published = train(store, simulated_readings(), options, report)
-            print_backtest(published.version.manifest.backtest, {"model": name})
+            manifest = published.version.manifest
+            print_backtest(manifest.backtest, {"model": manifest.spec})
     if config is None:
         return print("\nThe store has cgmf and dsanet. Start the server with: forecastd serve")
     print(_invitation(config.host, config.port, bool(config.keys), store), flush=True)

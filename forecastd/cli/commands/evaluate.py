@@ -7,6 +7,7 @@ from forecastd.cli.output import print_backtest, print_json, print_table, report
 from forecastd.cli.table_files import check_table_path, write_table
 from forecastd.evaluation import Evaluation
 from forecasting.models.intervals import CENTRAL_80
+from training.options import BacktestOptions
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -15,7 +16,13 @@ def configure(parser: ArgumentParser) -> None:
     flags.add_data(parser)
     add("--version", action="append", help="a number or an alias; repeat it to compare versions on the same rows")
     add("--split", type=flags.numbers, metavar="A,B,C", help="score only the last of these shares")
-    add("--every", type=flags.whole(1), default=1, metavar="N", help="forecast from one row in N (default: 1)")
+    add(
+        "--every",
+        type=flags.whole(1),
+        metavar="N",
+        help="forecast from one row in N (default: 1; fewer with Chronos-2)",
+    )
+    add("--horizon", type=flags.whole(1), metavar="H", help="steps, for a pretrained model (default: from the data)")
     add("--by-series", action="store_true", help="also print the scores of each series")
     add("--forecasts", type=Path, metavar="FILE", help="also write the forecasts as a long table, in CSV or Parquet")
     add("--quantiles", type=flags.numbers, default=CENTRAL_80, metavar="A,B", help="for that table (default: 0.1,0.9)")
@@ -37,7 +44,8 @@ def run(arguments: Namespace) -> None:
         for version in arguments.version or [None]
     )
     reading = flags.reading_keywords(arguments)
-    evaluation = Evaluation([first, *others], arguments.data, arguments.every, arguments.split, reading)
+    asked = {name: getattr(arguments, name) for name in BacktestOptions.model_fields}
+    evaluation = Evaluation([first, *others], arguments.data, asked, reading)
     for note in evaluation.notes:
         report(f"Note: {note}")
     if arguments.forecasts:
@@ -53,9 +61,12 @@ def run(arguments: Namespace) -> None:
         document = {"name": first.name, "version": first.version, "versions": numbers, "rows": rows}
         by_step = {method: entry.model_dump(exclude_none=True) for method, entry in scores.items()}
         by_series = evaluation.series_scores()
-        return print_json(document | {"season": first.season, "backtest": by_step, "by_series": by_series})
+        document |= {"origins": len(evaluation.backtest.origins), "costs": evaluation.costs()}
+        return print_json(
+            document | {"season": evaluation.backtest.season, "backtest": by_step, "by_series": by_series}
+        )
     print(f"{title}\n")
-    print_backtest(scores, {label: model.spec.architecture for label, model in models.items()})
+    print_backtest(scores, {label: model.spec for label, model in models.items()}, evaluation.costs())
     if arguments.by_series:
         metrics, by_series = ("mae", "wape", "mase", "sql", "coverage"), evaluation.series_scores()
         lines = [

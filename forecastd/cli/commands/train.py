@@ -6,6 +6,7 @@ import forecastd
 from forecastd.cli import flags
 from forecastd.cli.output import print_backtest, print_json, report, with_flags
 from forecasting.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE
+from forecasting.readings.wording import count
 from training.options import Bounds, TrainOptions
 
 
@@ -15,6 +16,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--model", choices=ARCHITECTURES, help=f"the architecture (default: {DEFAULT_ARCHITECTURE})")
     add("--name", help="the name to publish under (default: the architecture)")
     add("--from", dest="from_", metavar="NAME[:VERSION]", help="start from a stored version's weights and settings")
+    add("--with", dest="with_", metavar="NAME[:VERSION]", help="blend with a stored pretrained model, or none")
     add("--window", type=flags.whole(2), metavar="W", help="rows that a forecast reads (default: from the data)")
     add("--horizon", type=flags.whole(1), metavar="H", help="steps that it gives (default: from the data)")
     add("--split", type=flags.numbers, metavar="A,B,C", help="shares of rows for training, validation and test")
@@ -59,8 +61,9 @@ def run(arguments: Namespace) -> None:
         reason += f". To use it anyway: {shlex.join(command)}"
     if arguments.json:
         return print_json(model.manifest | {"promoted": model.promoted, "reason": reason})
-    print(f"\nBacktest on the last {manifest.data.split[2]:,} rows; lower is better, except for CORR\n")
-    print_backtest(manifest.backtest, {"model": model.spec.architecture})
+    origins = f", from {count(manifest.origins, 'origin')}" if manifest.origins else ""
+    print(f"\nBacktest on the last {manifest.data.split[2]:,} rows{origins}; lower is better, except for CORR\n")
+    print_backtest(manifest.backtest, {"model": model.stored.as_backtested().manifest.spec}, manifest.costs)
     outcome = "is now the default" if model.promoted else "is stored, but is not the default"
     print(f"\nVersion {model.version} of {model.name} {outcome}: {reason}")
 
