@@ -38,7 +38,7 @@ class NetworkSettings(Settings):
     epochs: float = Field(default=60, gt=0)
     learning_rate: float = Field(default=4e-3, gt=0)
     weight_decay: float = Field(default=0.1, ge=0)
-    dropout: float = Field(default=0.2, ge=0, lt=1)
+    dropout: float = Field(default=0.15, ge=0, lt=1)
     recency: float = Field(default=0.5, ge=0, le=16)
     huber: float = Field(default=3.0, gt=0)
     near_weight: float = Field(default=0.35, ge=0, le=4)
@@ -51,7 +51,7 @@ class NetworkSettings(Settings):
 class CGMFSettings(NetworkSettings):
     patches: int = Field(default=2, ge=2, le=64)
     channels: int = Field(default=24, ge=2, le=512)
-    neighbours: int = Field(default=12, ge=1, le=64)
+    neighbours: int = Field(default=8, ge=1, le=64)
     coarse_scales: bool = True
     graph_ode: bool = True
     cde_fusion: bool = True

@@ -30,20 +30,25 @@ def estimate(windows: Scaled | Units, missing: Mask, cells: MissingCells, cycle:
     samples, series = gapped.nonzero()
     place = gapped.cumsum().reshape(gapped.shape)[cells.sample, cells.series] - 1
     values, present = windows[samples, :, series].astype(np.float64), ~missing[samples, :, series]
-    phases = np.eye(cycle)[np.arange(windows.shape[1]) % cycle]
+    phase = np.arange(windows.shape[1]) % cycle
 
     whole = (~gapped / (~gapped).sum(1, keepdims=True).clip(1)).astype(windows.dtype)
     others = (windows @ whole[..., None])[samples, :, 0].astype(np.float64)
-    others_cycle = others @ phases / phases.sum(0) @ phases.T
+    others_cycle = (_by_phase(others, cycle) / np.bincount(phase))[:, phase]
     expected = _mean(values, present).repeat(values.shape[1], 1)
     for pattern in (others_cycle, others - others_cycle):
         expected += _explained_by(pattern, values - expected, present)
-    expected += _own_cycle(values - expected, present, phases)
+    expected += _own_cycle(values - expected, present, cycle)[:, phase]
     return expected[place, cells.row] + _carried_in((values - expected) * present, present, place, cells)
 
 
 def _mean(values: Units, present: Mask) -> Units:
     return (values * present).sum(1, keepdims=True) / present.sum(1, keepdims=True).clip(1)
+
+
+def _by_phase(values: Units | Mask, cycle: int) -> Units:
+    """`[series, cycle]`: the sum at each phase."""
+    return np.pad(values, ((0, 0), (0, -values.shape[1] % cycle))).reshape(len(values), -1, cycle).sum(1, float)
 
 
 def _explained_by(pattern: Units, rest: Units, present: Mask) -> Units:
@@ -53,16 +58,16 @@ def _explained_by(pattern: Units, rest: Units, present: Mask) -> Units:
     return pattern * _mean(pattern * rest, present) / (_mean(pattern * pattern, present) + doubt + TINY)
 
 
-def _own_cycle(rest: Units, present: Mask, phases: Units) -> Units:
+def _own_cycle(rest: Units, present: Mask, cycle: int) -> Units:
     """The mean at each phase, drawn towards 0 as far as noise alone would explain the differences between them."""
     rest = rest * present
-    sums, counts = rest @ phases, present @ phases
+    sums, counts = _by_phase(rest, cycle), _by_phase(present, cycle)
     squares, count = np.square(rest).sum(1, keepdims=True), counts.sum(1, keepdims=True)
     variance, repeats = squares / count.clip(1), count - (counts > 0).sum(1, keepdims=True)
     within_phases = squares - (np.square(sums) / counts.clip(1)).sum(1, keepdims=True)
     # Where no phase was seen twice, noise cannot be told from the cycle, and half is put down to each.
     noise = np.where(repeats > 0, within_phases / repeats.clip(1), variance / 2).clip(TINY)
-    return sums / (counts + noise / (variance - noise).clip(TINY)) @ phases.T
+    return sums / (counts + noise / (variance - noise).clip(TINY))
 
 
 def _carried_in(rest: Units, present: Mask, place: Indices, cells: MissingCells) -> Units:

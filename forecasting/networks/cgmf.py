@@ -16,8 +16,6 @@ from forecasting.settings import CGMFSettings
 from forecasting.spec import Spec
 
 FINEST_LENGTH = 12
-# Choosing neighbours is most of a forecast's cost, and only the finest scale gains from many.
-COARSE_NEIGHBOURS = 3
 # By this factor, the ODE grows a node that has no neighbours.
 GROWTH = (1 + 1 / ODE_STEPS) ** ODE_STEPS
 
@@ -26,12 +24,12 @@ class CGMF(Network):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         settings = spec.settings_as(CGMFSettings)
-        self.encoder = Encoder(spec.window, self.preparation.outline.shape[1], settings)
+        self.encoder = Encoder(
+            spec.window, self.preparation.outline.shape[1] + self.preparation.changes.shape[1], settings
+        )
         scales, channels = self.encoder.patches, settings.channels
         self.graphs = nn.ModuleList(
-            DynamicGraph(channels, patches, COARSE_NEIGHBOURS if scale else settings.neighbours)
-            for scale, patches in enumerate(scales)
-            if settings.graph_ode
+            DynamicGraph(channels, patches, settings.neighbours) for patches in scales if settings.graph_ode
         )
         self.fusion = CrossScaleFusion(scales, channels) if settings.cde_fusion else None
         patches_read = sum(scales) * (1 + settings.graph_ode) + settings.cde_fusion
@@ -60,28 +58,28 @@ class CGMF(Network):
 
 
 class Encoder(nn.Module):
-    """Embeddings `[B, N, patches, C]` at three time scales: the newest changes, the newest rows, and all rows."""
+    """Embeddings `[B, N, patches, C]` at three time scales. The finer two read changes, which neighbours pass on."""
 
-    def __init__(self, window: int, spans: int, settings: CGMFSettings) -> None:
+    def __init__(self, window: int, summaries: int, settings: CGMFSettings) -> None:
         super().__init__()
         self.patches = [settings.patches, 1, 1] if settings.coarse_scales else [settings.patches]
         length = min(FINEST_LENGTH, max(window // (2 * settings.patches), 1))
+        self.changes_read = 2 * length * settings.patches
+        self.shortfall = max(self.changes_read + 1 - window, 0)
         self.finest = PatchConvolution(length, settings.patches, settings.channels)
-        self.shortfall = max(settings.patches + 1 - window, 0)
-        self.middle = self.coarsest = None
-        if settings.coarse_scales:
-            self.middle = PatchConvolution(min(2 * length * settings.patches, window), 1, settings.channels)
-            self.coarsest = nn.Linear(spans, settings.channels)
+        self.middle = PatchConvolution(self.changes_read, 1, settings.channels) if settings.coarse_scales else None
+        self.coarsest = nn.Linear(summaries, settings.channels) if settings.coarse_scales else None
 
     def forward(self, prepared: Prepared) -> list[Tensor]:
-        newest = prepared.normalised[..., -self.finest.length * self.finest.patches - 1 :]
-        changes = newest[..., 1:] - newest[..., :-1]
+        newest = prepared.normalised[..., -self.changes_read - 1 :]
+        changes = 2 * (newest[..., 1:] - newest[..., :-1])
         if self.shortfall:
             changes = nn.functional.pad(changes, (self.shortfall, 0))
-        embeddings = [self.finest(2 * changes).tanh()]
+        embeddings = [self.finest(changes)]
         if self.middle is not None and self.coarsest is not None:
-            embeddings += [self.middle(prepared.normalised).tanh(), self.coarsest(prepared.outline).tanh()[:, :, None]]
-        return embeddings
+            whole = torch.cat([prepared.outline, prepared.changes], 2)
+            embeddings += [self.middle(changes), self.coarsest(whole)[:, :, None]]
+        return [embedding.tanh() for embedding in embeddings]
 
 
 class CrossScaleFusion(nn.Module):

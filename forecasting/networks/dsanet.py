@@ -16,8 +16,6 @@ from forecasting.spec import Spec
 
 LOCAL_LENGTH, LOCAL_PATCHES, LOCAL_KERNELS = 4, 12, 8
 HEAD_SIZE = 16
-# Scores are not divided by the root of the key size, as is usual: sharp attention is learned sooner.
-SHARP = 1.0
 
 
 class DSANet(Network):
@@ -89,7 +87,8 @@ class SeriesAttention(nn.Module):
 
     def forward(self, keyed: Tensor, valued: Tensor) -> tuple[Tensor, Tensor]:
         """What each series takes, `[B, N, heads * HEAD_SIZE]`, and the weights, `[B, heads, N, N]`."""
-        parts = self.query(keyed) * SHARP, self.key(keyed), self.value(valued)
+        parts = self.query(keyed), self.key(keyed), self.value(valued)
         queries, keys, values = (split_last(part, -1, HEAD_SIZE).transpose(1, 2) for part in parts)
+        # Scores are not divided by the root of the key size, as is usual: sharp attention is learned sooner.
         attention = (queries @ keys.transpose(2, 3)).softmax(3)
         return split_last((attention @ values - values).transpose(1, 2), -1), attention

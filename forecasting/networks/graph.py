@@ -9,8 +9,6 @@ from forecasting.networks.shapes import split_last
 from forecasting.networks.solvers import solve_ode
 
 KEY_SIZE = 16
-# Scores are not divided by the root of the key size, as is usual: sharp attention is learned sooner.
-SHARP = 1.0
 ODE_STEPS = 2
 # Keeps a node whose scores are all alike from following whichever happen to be on top.
 OWN_WEIGHT = 0.02
@@ -29,7 +27,7 @@ class DynamicGraph(nn.Module):
         """`[B, nodes, nodes]`, where each series' nodes are consecutive. What a row lacks to 1 is the node's own."""
         keyed = self.from_embedding(embeddings) + split_last(self.from_identity(identity), -1, 2 * KEY_SIZE)
         queries, keys = keyed.flatten(1, 2).split([KEY_SIZE, KEY_SIZE], 2)
-        attention = ((queries * SHARP) @ keys.transpose(1, 2)).softmax(2)
+        attention = (queries @ keys.transpose(1, 2)).softmax(2)
         choose = first_left_out_on_cpu if self.training and attention.is_cpu else first_left_out
         # A neighbour weighs only its lead over the first one left out, so a tie can break either way.
         # Those left out come to 0 but keep their gradient, or a good neighbour could never be discovered.

@@ -23,7 +23,7 @@ from training.windows import Windows
 # Checks come 24 times in a schedule, and early on whenever the steps have grown by a third: small files peak early.
 CHECKS, CHECK_GROWTH, FEWEST_STEPS_BETWEEN = 24, 4 / 3, 20
 # Stop when the best check is this many checks old, unless the learning rate's fall is near enough to wait for.
-PATIENCE, LATEST_STOP = 6, 0.5
+PATIENCE, LATEST_STOP = 5, 0.5
 # The average reaches back over a quarter of the steps so far, up to this many.
 AVERAGED_STEPS = 600
 REPORT_SECONDS = 5.0

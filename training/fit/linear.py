@@ -15,7 +15,8 @@ from training.windows import ScaledBatch, Windows
 
 PENALTIES = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
 MOST_VALUES = 20_000_000
-IMPUTATION_ROUNDS = 20
+# Rounds of imputation end when no weight moves by more than this. Choosing a penalty needs only a few.
+IMPUTATION_ROUNDS, SETTLED, ROUGH_ROUNDS = 20, 1e-6, 2
 
 Pairs = tuple[Scaled, Scaled]
 
@@ -72,14 +73,13 @@ def _fit(
         return np.concatenate(inputs), np.concatenate(outputs)
 
     solve = ridge_solver(*gather(split.train, most_series))
-    if penalty is not None:
-        return Solution(solve(penalty), penalty)
-    held_x, held_y = gather(split.validation, most_series // 4)
-    solutions = (Solution(solve(each), each) for each in PENALTIES)
-    return min(solutions, key=lambda solution: float(np.nansum(np.square(held_x @ solution.map - held_y))))
+    if penalty is None:
+        held_x, held_y = gather(split.validation, most_series // 4)
+        penalty = min(PENALTIES, key=lambda each: np.nansum(np.square(held_x @ solve(each, ROUGH_ROUNDS) - held_y)))
+    return Solution(solve(penalty), penalty)
 
 
-def ridge_solver(x: Scaled, y: Scaled) -> Callable[[float], Scaled]:
+def ridge_solver(x: Scaled, y: Scaled) -> Callable[..., Scaled]:
     """Least squares over the cells of `y` that are present, for any penalty."""
     gram, products = np.zeros((x.shape[1], x.shape[1])), np.zeros((x.shape[1], y.shape[1]))
     for start in range(0, len(x), 8192):
@@ -90,12 +90,15 @@ def ridge_solver(x: Scaled, y: Scaled) -> Callable[[float], Scaled]:
     gapped = np.isnan(y).any(1)
     gapped_x, missing = x[gapped], np.isnan(y[gapped])
 
-    def solve(penalty: float) -> Scaled:
+    def solve(penalty: float, rounds: int = IMPUTATION_ROUNDS) -> Scaled:
         inverse = (directions / (strengths + penalty * max(len(x), 1))) @ directions.T
         weights = inverse @ products
         # Standing the fit's own value in for a missing cell converges on leaving that cell out.
-        for _ in range(IMPUTATION_ROUNDS if len(gapped_x) else 0):
+        for _ in range(rounds if len(gapped_x) else 0):
+            before = weights
             weights = inverse @ (products + gapped_x.T @ (gapped_x @ weights.astype(np.float32) * missing))
+            if np.abs(weights - before).max() < SETTLED:
+                break
         return weights.astype(np.float32)
 
     return solve

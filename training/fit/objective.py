@@ -23,7 +23,7 @@ from training.windows import Windows
 
 # The steps of all series that are judged. A check during fitting takes only so many of them.
 HELD_CELLS, CHECKED_CELLS = 1_200_000, 400_000
-# For the mean, the rest of a series' weight follows its variance, as in RSE.
+# For the mean, the rest of a series' weight follows its deviation, since large series count most in RSE.
 EQUAL_SHARE = 0.3
 # For quantiles, a series weighs the inverse of its usual change, which is taken to be at least this many deviations.
 SMALLEST_CHANGE = 0.1
@@ -94,11 +94,11 @@ class Objective:
 def _series_weights(windows: Windows, rows: range) -> Scaled:
     """For the mean and for the quantiles, each 1 on average over the targets."""
     deviation = np.array(windows.spec.scaling.deviation)
-    typical = np.square(deviation)[windows.is_target].mean() or 1.0
+    typical = deviation[windows.is_target].mean() or 1.0
     change = mase_scales(windows.values, windows.spec.season, np.array([rows.stop]))[0] * inverse(deviation)
     by_change = 1 / np.where(change > 0, change, 1).clip(SMALLEST_CHANGE)
-    by_variance = EQUAL_SHARE + (1 - EQUAL_SHARE) * np.square(deviation) / typical
-    return np.array([by_variance, by_change / by_change[windows.is_target].mean()], np.float32)
+    by_size = EQUAL_SHARE + (1 - EQUAL_SHARE) * deviation / typical
+    return np.array([by_size, by_change / by_change[windows.is_target].mean()], np.float32)
 
 
 def _held(windows: Windows, rows: range, ranks: Ranks) -> Iterator[Drawn]:

@@ -14,7 +14,7 @@ from forecasting.readings import TimeGrid, Timeline
 from forecasting.settings import MOST_SERIES, Settings
 
 LONGEST_CYCLE = 336
-HORIZONS_READ = 6
+HORIZONS_READ = 5
 FEWEST_SPANS = 40
 WINDOWS_FOR_LEVEL = 10
 SERIES_PER_BATCH = (512, 1536)
