@@ -62,15 +62,10 @@ def train(
         if packed is None:
             number, promoted = ranks.from_first(0, 0)
             return Published(store.open_number(options.name, number), Decision(bool(promoted), "the first rank chose"))
-<<<<<<< ours
         # A closed series may have kept its place in the plan, where its empty column would look like a fault.
         closed = set(plan.readings.series).difference(readings.series) if readings.named else set()
-        published = _publish(
-            store, packed, plan, without_series(plan.readings, closed), options, report, is_first=current is None
-        )
-=======
-        published = _publish(store, packed, plan, options, report, blending, is_first=current is None)
->>>>>>> theirs
+        judged_on = without_series(plan.readings, closed)
+        published = _publish(store, packed, plan, judged_on, options, report, blending, is_first=current is None)
         ranks.from_first(published.version.manifest.version, published.decision.promoted)
     return published
 
@@ -92,11 +87,14 @@ def _fit_and_pack(
 
 
 def _publish(
-<<<<<<< ours
-    store: Store, packed: Packed, plan: Plan, readings: Readings, options: TrainOptions, report: Report, is_first: bool
-=======
-    store: Store, packed: Packed, plan: Plan, options: TrainOptions, report: Report, blending: Blending | None, is_first: bool
->>>>>>> theirs
+    store: Store,
+    packed: Packed,
+    plan: Plan,
+    readings: Readings,
+    options: TrainOptions,
+    report: Report,
+    blending: Blending | None,
+    is_first: bool,
 ) -> Published:
     def stored(version: Version) -> Version:
         version = blending.blended(version, plan.split, report) if blending else version
@@ -119,13 +117,8 @@ def _publish(
     alone = Ranks(0, 1, torch.device("cpu"))
     instead = _fit_and_pack(plan._replace(spec=spec), options, None, alone, "cpu", lambda _: None)
     assert instead is not None
-<<<<<<< ours
-    version = replace(instead.version, manifest=store.publish(options.name, instead.version))
-    promoted, reason = consider(store, version, readings, options.promote)
-=======
     version = stored(instead.version)
-    promoted, reason = consider(store, version, plan.readings, options.promote)
->>>>>>> theirs
+    promoted, reason = consider(store, version, readings, options.promote)
     return Published(version, Decision(promoted, f"{reason}; {lost}"))
 
 
