@@ -109,5 +109,6 @@ def _check_names(spec: Spec, found: tuple[str, ...]) -> None:
     }
     if details := "; ".join(f"{fault}: {listing(names)}" for fault, names in faults.items() if names):
         if spec.any_series:
-            raise InputError(f"a series may appear once, and one that is known in advance must appear; {details}")
+            known = " and must have those that are known in advance" if faults["missing"] else ""
+            raise InputError(f"the window may have each series once{known}; {details}")
         raise InputError(f"the model needs each of its {len(spec.series)} series once; {details}")

@@ -1,8 +1,5 @@
 import os
 import shutil
-import sys
-from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_OFFLINE"] = "1"
@@ -27,15 +24,6 @@ def require(program):
     if not (path := shutil.which(program)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
     return path
-
-
-def pytest_collection_finish():
-    """The ONNX exporter parses its table of operators anew for each export, which is half the time of a tiny run."""
-    if "torch" in sys.modules:
-        with suppress(ImportError, AttributeError):
-            from torch.onnx._internal.exporter._registration import ONNXRegistry
-
-            ONNXRegistry.from_torchlib = staticmethod(cache(ONNXRegistry.from_torchlib))
 
 
 def pytest_runtest_setup(item):

@@ -81,8 +81,8 @@ def fit_tiny(architecture, readings=None, ranks=None, **changes):
     return fitted, fitted.windows, plan.split
 
 
-def forecast_of(forecaster, values, series=SERIES, **options):
-    query = make_query(forecaster.spec, readings_of(values, series), **options)
+def forecast_of(forecaster, values, series=SERIES, timed=True, **options):
+    query = make_query(forecaster.spec, readings_of(values, series, timed), **options)
     return forecaster.forecast([query])[0]
 
 

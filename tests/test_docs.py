@@ -60,7 +60,7 @@ def test_the_examples_run(page, prepared, tmp_path, monkeypatch):
     folder, server = prepared
     monkeypatch.chdir(shutil.copytree(folder, tmp_path / "page"))
     monkeypatch.setattr("os.environ", clean_environment())
-    train, quick = pipeline.train, {"max_steps": 2, "refit": False, "promote": "always"}
+    train, quick = pipeline.train, {"max_steps": 4, "promote": "always"}
 
     def train_quickly(store, readings, options, *rest):
         return train(store, readings, options.model_copy(update=quick), *rest)

@@ -201,11 +201,8 @@ def test_names_stay_text_on_the_page_and_in_the_download(page, site):
 
 def test_an_error_is_put_in_words_and_its_option_can_be_set(page, site):
     page.goto("/#model=waves")
-    drop(page, csv_of(waves(5)))
-    expect(page.get_by_role("alert")).to_have_text(
-        f"No forecast from readings.csv. The file must have at least {WINDOW} rows; found 5. "
-        "Correct the file, then choose it again."
-    )
+    drop(page, csv_of(waves(WINDOW)).replace("\n2026-01-01T03:00:00Z", "\nsoon"))
+    expect(page.get_by_role("alert")).to_have_text(re.compile("No forecast from readings.csv. .*'soon'"))
     rows = waves(WINDOW).tolist()
     dated = [[f"{hour // 24 + 1:02}.02.2026 {hour % 24:02}:00", *row] for hour, row in enumerate(rows)]
     page.get_by_text("Reading options").click()

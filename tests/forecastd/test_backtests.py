@@ -56,13 +56,13 @@ def test_the_scale_of_mase_uses_the_readings_before_each_origin_alone(monkeypatc
     np.testing.assert_allclose(mase.mase_scales(values, 5, origins), expected)
 
 
-def test_versions_are_compared_on_the_rows_steps_and_series_that_they_share(store_path):
+def test_versions_are_compared_on_the_rows_and_steps_that_they_share(store_path):
     options = {"name": "m", "store": store_path, "progress": None, "refit": False}
     old = forecastd.train(WIDE[:600][["north", "south"]], model="naive", window=48, horizon=6, **options)
     new = forecastd.train(WIDE[:1000], model="ridge", window=32, horizon=3, **options)
     table = old.backtest(WIDE, against=[new], quantiles=[0.5])
     assert list(table.columns) == ["unique_id", "ds", "cutoff", "y", "v1", "v1 q0.5", "v2", "v2 q0.5"]
-    alone = new.backtest(WIDE).query("unique_id != 'east'").reset_index(drop=True)
+    alone = new.backtest(WIDE)
     pd.testing.assert_frame_equal(table.iloc[:, :4], alone.iloc[:, :4])
     np.testing.assert_allclose(table["v2"], alone["forecast"])
     scores = old.evaluate(WIDE, against=[new])["mae"]

@@ -28,7 +28,7 @@ def test_it_gives_what_predict_gives_with_gaps_zones_and_coming_values(server, z
 
 def test_a_refusal_raises_the_servers_detail(server):
     with forecastd.Client(server.url) as client:
-        for name, rows, status, detail in (("no/such", 50, 404, "Not Found"), ("ridge", 5, 422, "32 rows; found 5")):
+        for name, rows, status, detail in (("no/such", 50, 404, "Not Found"), ("var", 5, 422, "32 rows; found 5")):
             with pytest.raises(forecastd.ServerError, match=detail) as refusal:
                 client.forecast(name, frame_of(waves(rows)))
             assert refusal.value.status == status

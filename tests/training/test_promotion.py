@@ -97,7 +97,7 @@ def test_going_on_from_a_version_checks_and_obeys_its_settings(zoo, store):
 
 def test_evaluating_on_the_training_file_repeats_the_stored_backtest(zoo):
     version = zoo.open("cgmf-known")
-    _, backtest = backtest_of([version], readings_of(waves()), BacktestOptions())
+    backtest = backtest_of([version], readings_of(waves()), BacktestOptions()).backtest
     assert backtest.rows == range(1080, 1200)
     assert backtest.score(version.model()).scores() == version.manifest.backtest["model"]
 

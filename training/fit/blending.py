@@ -58,8 +58,8 @@ def blend_in_words(blend: Blend, spec: Spec) -> str:
 def choose_shares(products: Tensor) -> Tensor:
     """`products` is `[stretches, steps, parts, parts]`: sums of the parts' errors times each other's.
 
-    A mix is charged one standard error of its gain over the best part alone, so that luck in a few
-    stretches cannot move the forecast away from that part.
+    A mix is charged one standard error of its gain over the part that is best in a typical stretch,
+    so that luck in a few stretches cannot move the forecast away from that part.
     """
     stretches, steps, count, _ = products.shape
     mixes = torch.tensor([mix for mix in product(range(PARTS + 1), repeat=count) if sum(mix) == PARTS]).double() / PARTS
@@ -70,6 +70,6 @@ def choose_shares(products: Tensor) -> Tensor:
     scale = products.sum(0).diagonal(dim1=1, dim2=2).amin(1).clamp(min=1e-12)
     products = torch.einsum("hg,sgij->shij", nearness.double() / scale, products)
     alone = products.diagonal(dim1=2, dim2=3)
-    best = alone[:, torch.arange(steps), alone.sum(0).argmin(1)]
+    best = alone[:, torch.arange(steps), alone.quantile(0.5, 0).argmin(1)]
     excess = torch.einsum("mi,shij,mj->shm", mixes, products, mixes) - best[..., None]
     return mixes[(excess.mean(0) + excess.std(0) / stretches**0.5).argmin(1)]
