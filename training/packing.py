@@ -77,7 +77,7 @@ def pack_refit(first: Version, plan: Plan, checked: Fitted, whole: Fitted, seed:
     backtest = Backtest([spec], readings, test)
     test_scores = {"model": backtest.score(model, ())} | backtest.score_baselines(spec, checked.ridge.map)
     weights = {BACKTESTED + name: group for name, group in first.weights.items() if name != "history"}
-    weights["intervals"] = calibrate(model, checked.windows, checked.split, seed)
+    weights["intervals"] = calibrate(model, checked.windows, checked.split, seed, first.weights["intervals"])
     onnx = export_checked(whole.network.cpu(), whole.windows, test)
     weights |= {"network": weights_of(whole.network), "ridge": {"map": whole.ridge.map}}
     weights["history"] = sample_history(readings.values, spec.scaling.mean)

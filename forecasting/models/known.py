@@ -23,6 +23,8 @@ NEARBY = (1.0, 0.5, 0.25)
 MOST_PARTS = 2 / 3
 # In deviations. Inputs of each series are not screened, and this keeps a wild one from deciding a forecast.
 FARTHEST_INPUT = 12
+# The recent course of a known series is that of the last cycle, or of this many rows if that is more.
+SHORTEST_COURSE = 4
 
 
 def time_features(spec: Spec, clock: Clock) -> Scaled:
@@ -39,7 +41,7 @@ def time_features(spec: Spec, clock: Clock) -> Scaled:
 
 
 def known_features(spec: Spec, batch: Batch) -> Scaled | None:
-    """`[batch, window + horizon, features]`: those of the times, then the known series, scaled and filled."""
+    """`[batch, window + horizon, features]`: those of the times, the known series, and their recent course."""
     parts = []
     if spec.needs_times and batch.clock is not None:
         distinct, places = np.unique(batch.clock, return_inverse=True)
@@ -49,7 +51,24 @@ def known_features(spec: Spec, batch: Batch) -> Scaled | None:
         mean, deviation = (np.array([each[c] for c in columns]) for each in (spec.scaling.mean, spec.scaling.deviation))
         parts.append(((batch.known - mean) * inverse(deviation)).clip(-FARTHEST, FARTHEST).astype(np.float32))
         fill_gaps(parts[-1], spec.short_cycle if spec.habits else None)
+        if spec.any_series:
+            parts.append(_recent_course(parts[-1], spec.short_cycle))
     return np.concatenate(parts, axis=-1) if parts else None
+
+
+def _recent_course(values: Scaled, cycle: int) -> Scaled:
+    """Three features for each of `[batch, rows, series]`: its change, its distance from its recent mean, and its swing.
+
+    None looks ahead, so that a step's forecast does not depend on how many coming values were sent.
+    """
+    rows = max(cycle, SHORTEST_COURSE)
+
+    def trailing_mean(each: Scaled) -> Scaled:
+        sums = np.pad(each, ((0, 0), (rows, 0), (0, 0)), "edge").cumsum(1, float)
+        return ((sums[:, rows:] - sums[:, :-rows]) / rows).astype(np.float32)
+
+    change, distance = np.diff(values, axis=1, prepend=values[:, :1]), values - trailing_mean(values)
+    return np.concatenate([2 * change, distance, 2 * trailing_mean(np.abs(distance))], 2)
 
 
 def input_features(spec: Spec, inputs: Mapping[str, Input]) -> Scaled:
@@ -96,7 +115,7 @@ def _encoded(values: Units, encoding: Encoding) -> Units:
 
 def count_known(spec: Spec) -> int:
     sample = np.array([0], "datetime64[us]")
-    return len(spec.known) + (time_features(spec, sample).shape[1] if spec.needs_times else 0)
+    return len(spec.known) * (4 if spec.any_series else 1) + (time_features(spec, sample).shape[1] if spec.needs_times else 0)
 
 
 def find_holidays(region: str, clock: Clock) -> Holidays:

@@ -83,6 +83,7 @@ class Shifts:
         newest_pair = (mean_from(pieces - span) + mean_from(pieces - 2 * span)) / 2
         # One product with this matrix rules out nearly every series.
         self._measures, self._jumps = np.array([*jumps, *flats, newest_pair], np.float32), len(jumps)
+        self._jump_starts = self._first_row + piece * (np.array(cuts)[:, None] - span)
         self._flat_limit = np.where(limits.often_flat, 0, FLAT)
 
     def find(self, windows: Scaled, missing: Mask | None) -> list[tuple[Finding, Indices]]:
@@ -94,6 +95,10 @@ class Shifts:
         sizes, pair = np.abs(measured), measured[:, -1]
         new_level = (pair < limits.lowest_pair) | (pair > limits.highest_pair)
         largest = np.where(new_level, SHARE_TO_NEW_LEVEL * limits.largest_jump, limits.largest_jump)
+        # The rows before a series' first reading are made up, and so is any jump among them.
+        begun = np.zeros(pair.shape, int) if missing is None else missing.argmin(1)
+        if missing is not None:
+            sizes[:, : self._jumps] *= self._jump_starts >= begun[:, None]
         jumped = sizes[:, : self._jumps].max(1) > SHARE_SEEN * largest
         flat = sizes[:, self._jumps : -1].min(1) < self._flat_limit
         found = []
@@ -105,7 +110,8 @@ class Shifts:
                 found.append((Finding(sample, column, "stuck", int(stuck[0])), NO_ROWS))
                 continue
             if not len(aside) and jumped[sample, column]:
-                offsets = level_offsets(values, self._block, largest[sample, column])[present]
+                first = begun[sample, column]
+                offsets = level_offsets(values[first:], self._block, largest[sample, column])[present - first]
                 lasted = np.count_nonzero(offsets == 0) >= LASTING * self._block
                 if lasted or np.abs(offsets).max(initial=0) > UNMISTAKABLE * limits.largest_jump[column]:
                     aside = present[offsets != 0]

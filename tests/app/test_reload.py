@@ -41,7 +41,9 @@ def test_an_empty_store_starts_says_how_to_fill_it_and_is_not_written_to(zoo, st
 
 
 def test_under_load_every_answer_is_that_of_the_version_it_names(zoo, store, serving):
-    right = [forecast_of(zoo.open(name).forecaster(), waves(WINDOW), timed=False).points for name in ("naive", "dsanet")]
+    right = [
+        forecast_of(zoo.open(name).forecaster(), waves(WINDOW), timed=False).points for name in ("naive", "dsanet")
+    ]
     done = threading.Event()
 
     def load(_):

@@ -32,11 +32,12 @@ class Misses(NamedTuple):
     widths: Scaled
 
 
-def calibrate(model: ScaledModel, windows: Windows, split: Split, seed: int) -> Tensors:
-    """Leaves the result in the model too."""
+def calibrate(model: ScaledModel, windows: Windows, split: Split, seed: int, earlier: Tensors | None = None) -> Tensors:
+    """Leaves the result in the model too. What `earlier` rows found for a network counts as much as these do."""
     model.intervals = {}
     if model.spec.gives_quantiles:
-        model.intervals = {"scale": _scale(model, windows, split.validation)}
+        scale = _scale(model, windows, split.validation)
+        model.intervals = {"scale": np.sqrt(scale * earlier["scale"]) if earlier else scale}
     else:
         model.intervals = fit_widths(model, windows, split, seed)
     model.intervals |= _widening_tables(model, windows, split.validation, seed)

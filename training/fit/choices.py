@@ -1,7 +1,9 @@
 """What rows that a network has not seen decide once it is fitted: which of its inputs help, and its blend."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -23,26 +25,42 @@ class Choices(NamedTuple):
     across: bool = True
     blend: Blend | None = None
     quantiles_follow: float = 0.0
+    gains: Mapping[str, float] = {}
+    """By how much the calendar and the other series have lowered the error, over all the rows that chose."""
 
 
 def choose(
-    network: Network, spec: Spec, baselines: dict[str, Scaled], objective: Objective, ranks: Ranks, keep_calendar: bool
+    network: Network,
+    spec: Spec,
+    baselines: dict[str, Scaled],
+    objective: Objective,
+    ranks: Ranks,
+    keep_calendar: bool,
+    earlier: Choices | None,
 ) -> Choices:
+    """What `earlier` rows chose counts as much as these do, since one stretch of rows is often a matter of luck."""
+
     def errors(choices: Choices) -> Tensor:
         apply(network, choices, baselines)
         return objective.relative_errors(lambda feeds: network(_given(choices, feeds)))
 
-    choices = Choices(calendar=spec.calendar)
-    least = errors(choices).sum()
+    choices, gains = Choices(calendar=spec.calendar), dict(earlier.gains if earlier else {})
+    error = errors(choices).sum()
     for part, optional in (("calendar", spec.calendar and not keep_calendar), ("across", len(spec.series) > 1)):
-        if optional and (error := errors(without := choices._replace(**{part: False})).sum()) <= least:  # type: ignore[arg-type]
-            choices, least = without, error
+        if optional:
+            error_without = errors(without := choices._replace(**{part: False})).sum()  # type: ignore[arg-type]
+            gains[part] = gains.get(part, 0) + float(error_without - error)
+            if gains[part] <= 0:
+                choices, error = without, error_without
+    choices = choices._replace(gains=gains)
     if not spec.settings_as(NetworkSettings).blend:
         return choices
 
     apply(network, choices, baselines)
     held = [drawn._replace(feeds=_given(choices, drawn.feeds)) for drawn in objective.held]
     blend = choose_blend(network, baselines, held, objective.mean_weights, ranks)
+    if earlier and earlier.blend:
+        blend = {name: np.mean([shares, earlier.blend[name]], 0).round(3).tolist() for name, shares in blend.items()}
     if min(blend["network"]) == 1:
         return choices._replace(blend=blend)
     # The blend is chosen for the mean. Where the median lies far from that, as for rare sales, it may do better alone.

@@ -93,7 +93,7 @@ class Fitting:
         )
         self._report("Fitting on the validation rows too")
         checked = self._stage(
-            windows, Split(range(test.start), test, test), weights_of(first.network), second, SPENT[1]
+            windows, Split(range(test.start), test, test), weights_of(first.network), second, SPENT[1], first
         )
         self._report("Fitting on all rows")
         whole = Split(range(rows), test, test)
@@ -106,9 +106,10 @@ class Fitting:
         stored: Tensors | None,
         schedule: Schedule,
         spent: float,
-        chosen: Fitted | None = None,
+        earlier: Fitted | None = None,
     ) -> Fitted:
-        """With `chosen`, the validation rows are fitted on and can choose nothing: its penalties and choices stay."""
+        """Validation rows that are fitted on can choose nothing, and so the `earlier` stage's choices then stay."""
+        chosen = earlier if split.is_whole else None
         with repeatable(self._options.seed, self._ranks.device):
             network = build_network(windows.spec)
             fitted = Fitted(
@@ -121,12 +122,12 @@ class Fitting:
                 fitted = fitted._replace(network=load_weights(network, {"map": var.map}), var=var)
             elif isinstance(network, Network):
                 _start(network, stored, windows.spec)
-                fitted = self._learn(network.to(self._ranks.device), fitted, schedule, spent, chosen)
+                fitted = self._learn(network.to(self._ranks.device), fitted, schedule, spent, earlier)
         self.seconds = time.monotonic() - self._started
         return fitted._replace(network=fitted.network.eval())
 
     def _learn(
-        self, network: Network, fitted: Fitted, schedule: Schedule, spent: float, chosen: Fitted | None
+        self, network: Network, fitted: Fitted, schedule: Schedule, spent: float, earlier: Fitted | None
     ) -> Fitted:
         windows, split, ranks, seed = fitted.windows, fitted.split, self._ranks, self._options.seed
         # The ranks start from the same weights but must not drop out the same units.
@@ -151,10 +152,9 @@ class Fitting:
         baselines = baseline_maps(spec, fitted.ridge.map)
         if spec.season == 1:
             del baselines["seasonal_naive"]
-        if chosen:
-            choices = chosen.choices
-        else:
-            choices = choose(network.eval(), spec, baselines, objective, ranks, self._options.calendar is True)
+        choices = earlier.choices if earlier else None
+        if choices is None or not split.is_whole:
+            choices = choose(network.eval(), spec, baselines, objective, ranks, self._options.calendar is True, choices)
             self._report_choices(choices, spec)
         apply(network, choices, baselines)
         return fitted._replace(network=network, choices=choices, outcome=outcome)

@@ -17,6 +17,11 @@ class Split(NamedTuple):
     validation: range
     test: range
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether every row is trained on."""
+        return self.train.stop == self.test.stop
+
 
 def split_rows(rows: int, window: int, horizon: int, shares: Shares | None) -> Split:
     def cut(total: int) -> Split:
