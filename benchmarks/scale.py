@@ -1,4 +1,4 @@
-"""Training and forecasting as the series grow: `python -m benchmarks.scale`. Regenerates that table of docs/speed.md."""
+"""Training and forecasting as the series grow: `python -m benchmarks.scale`. Writes that table of docs/speed.md."""
 
 import tempfile
 import timeit
@@ -30,7 +30,13 @@ def measure(model, width):
     query = query_of(loaded.spec, table, None, (), {})[1]
     forecast = partial(loaded.stored.forecaster(threads=1).forecast, [query])
     seconds = min(timeit.repeat(forecast, number=1, repeat=3))
-    return [model, f"{width:,}", f"{run['wall_seconds']:.0f} s", f"{run['peak_mb']:,.0f} MB", f"{seconds * 1e3:,.0f} ms"]
+    return [
+        model,
+        f"{width:,}",
+        f"{run['wall_seconds']:.0f} s",
+        f"{run['peak_mb']:,.0f} MB",
+        f"{seconds * 1e3:,.0f} ms",
+    ]
 
 
 if __name__ == "__main__":

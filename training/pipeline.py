@@ -51,7 +51,8 @@ def train(
         parent = parent.unblended()
         options, parent = inherited(options, parent.manifest), parent.as_backtested()
         plan = plan_from(readings, options, parent.manifest, current)
-    blending = partner and Blending(partner, plan.spec, plan.readings, 60 * (options.max_minutes or BLEND_MINUTES))
+    blend_seconds = 60 * (options.max_minutes or BLEND_MINUTES)
+    blending = Blending(partner, plan.spec, plan.readings, blend_seconds) if partner else None
 
     with joined(device) as ranks:
         if ranks.rank == 0:

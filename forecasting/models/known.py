@@ -115,7 +115,8 @@ def _encoded(values: Units, encoding: Encoding) -> Units:
 
 def count_known(spec: Spec) -> int:
     sample = np.array([0], "datetime64[us]")
-    return len(spec.known) * (4 if spec.any_series else 1) + (time_features(spec, sample).shape[1] if spec.needs_times else 0)
+    of_times = time_features(spec, sample).shape[1] if spec.needs_times else 0
+    return len(spec.known) * (4 if spec.any_series else 1) + of_times
 
 
 def find_holidays(region: str, clock: Clock) -> Holidays:

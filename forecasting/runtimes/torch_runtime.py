@@ -11,7 +11,12 @@ from forecasting.models.feeds import default_feeds
 from forecasting.networks import build_network
 from forecasting.networks.weights import load_weights
 from forecasting.runtimes import Feeds
+from forecasting.runtimes.cuda_graphs import GPU_TURN, CudaGraphs
+from forecasting.runtimes.tensors import on_device
 from forecasting.spec import Spec
+
+# Windows times series. A larger batch gains little from a CUDA graph, which would hold its memory for good.
+LARGEST_RECORDED = 16_384
 
 
 def cuda_fault() -> str | None:
@@ -33,8 +38,8 @@ class TorchRuntime:
         self.device = device
         self._network = network.to(device).eval()
         self._defaults = on_device(default_feeds(spec), device)
-        # cuDNN's default of 10-bit products would put a GPU's answers 1e-3 away from a CPU's.
-        torch.backends.cudnn.allow_tf32 = False
+        self._series = len(spec.series)
+        self._graphs = CudaGraphs(self._network, self._defaults) if device == "cuda" else None
 
     @classmethod
     def from_weights(cls, spec: Spec, weights: Tensors, device: str) -> Self:
@@ -42,9 +47,14 @@ class TorchRuntime:
 
     @torch.inference_mode()
     def run(self, feeds: Feeds, outputs: int | None = None) -> list[NDArray[Any]]:
-        results = self._network(self._defaults | on_device(feeds, self.device))
-        return [result.cpu().numpy() for result in results[:outputs]]
+        windows, _, series = feeds["window"].shape
+        # Subsets come in too many sizes to record each.
+        if self._graphs and outputs and series == self._series and windows * series <= LARGEST_RECORDED:
+            return self._graphs.run(feeds, outputs)
+        return self.run_plainly(feeds, outputs)
 
-
-def on_device(feeds: Feeds, device: torch.device | str) -> dict[str, torch.Tensor]:
-    return {name: torch.from_numpy(values).to(device) for name, values in feeds.items()}
+    @torch.inference_mode()
+    def run_plainly(self, feeds: Feeds, outputs: int | None = None) -> list[NDArray[Any]]:
+        with GPU_TURN:
+            results = self._network(self._defaults | on_device(feeds, self.device))
+            return [result.cpu().numpy() for result in results[:outputs]]

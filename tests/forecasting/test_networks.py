@@ -14,7 +14,7 @@ from forecasting.networks.patches import PatchConvolution
 from forecasting.networks.preparation import IDENTITY_SIZE
 from forecasting.networks.summaries import outline, simple_forecasts
 from forecasting.networks.weights import load_weights, weights_of
-from forecasting.runtimes.torch_runtime import on_device
+from forecasting.runtimes.tensors import on_device
 from tests.models import readings_of, tiny_options, waves
 from training.plan.planning import plan_new
 

@@ -12,7 +12,7 @@ from forecasting.models.linear_maps import apply_map
 from forecasting.models.network_model import groups_of
 from forecasting.models.quantiles import NETWORK_LEVELS
 from forecasting.models.scaler import inverse
-from forecasting.runtimes.torch_runtime import on_device
+from forecasting.runtimes.tensors import on_device
 from forecasting.settings import NetworkSettings
 from training.evaluate.mase import mase_scales
 from training.fit.blending import STRETCHES

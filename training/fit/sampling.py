@@ -10,7 +10,7 @@ from torch import Tensor
 from forecasting.arrays import Indices
 from forecasting.models.feeds import default_feeds, with_quantiles
 from forecasting.networks.decoder import STEPS_FITTED
-from forecasting.runtimes.torch_runtime import on_device
+from forecasting.runtimes.tensors import on_device
 from forecasting.settings import MOST_SERIES, NetworkSettings
 from training.fit.ranks import Ranks
 from training.windows import Windows
