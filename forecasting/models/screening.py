@@ -16,7 +16,7 @@ from forecasting.models.gaps import fill_gaps, repeat_history
 from forecasting.models.interface import Finding
 from forecasting.models.intervals import is_still
 from forecasting.models.scaler import Inputs, Scaler, moments
-from forecasting.models.shifts import Limits, Shifts, level_rows
+from forecasting.models.shifts import Limits, Shifts, block_rows, level_rows, remove_sleep
 from forecasting.models.wild import LONGEST_SPIKE, WildReadings
 from forecasting.spec import Habits, Spec
 
@@ -30,7 +30,7 @@ class Screening:
     def __init__(self, spec: Spec) -> None:
         self._scaler = Scaler(spec)
         self._unscaled = np.flatnonzero(np.array(spec.scaling.deviation) == 0)
-        self._fill = partial(_fill, spec)
+        self._fill, self._block = partial(_fill, spec), block_rows(spec)
         self._wild = self._changes = None
         if (habits := spec.habits) is not None:
             lowest, highest = self._scaler.by_training(np.array([[habits.lowest, habits.highest]]))[0]
@@ -46,6 +46,8 @@ class Screening:
             findings = self._wild.remove(exact, windows, unfamiliar)
         if self._wild is not None and len(self._unscaled):
             findings += _remove_far(exact, self._unscaled)
+            if self._changes is not None:
+                findings += remove_sleep(exact, self._unscaled, self._block)
         scaled, centre, unit, whole = self._scaler.finish(exact)
         missing = None if whole else self._fill(scaled)
         inputs = Inputs(scaled, missing, centre, unit, None if missing is None else missing.sum(1, np.int32), findings)

@@ -65,6 +65,19 @@ def level_offsets(values: Scaled | Units, block: int, largest_jump: float) -> Un
     return np.where(np.abs(offsets) > largest_jump / 2, offsets, 0)
 
 
+def remove_sleep(windows: Units, columns: Indices, block: int) -> list[Finding]:
+    """In place, for series that training gave no scale: a first run of one value that they have left for good."""
+    values = windows[..., columns]
+    same = values == values[:, :1]
+    asleep, moving = same.argmin(1), (~same & ~np.isnan(values)).sum(1)
+    woken = (asleep >= block) & (same.sum(1) == asleep) & (moving >= LASTING * block)
+    findings = []
+    for sample, place in np.argwhere(woken).tolist():
+        windows[sample, : asleep[sample, place], columns[place]] = np.nan
+        findings.append(Finding(sample, int(columns[place]), "shift", int(asleep[sample, place]) - 1))
+    return findings
+
+
 class Shifts:
     def __init__(self, spec: Spec, limits: Limits) -> None:
         self._limits = limits

@@ -113,10 +113,11 @@ def test_peaks_and_promotions_that_training_showed_are_kept(store):
     assert version.manifest.spec.habits.highest[:2] == pytest.approx(values[:2800].max(0)[:2])
 
 
-def test_a_dormant_series_that_wakes_gets_an_interval_and_harms_no_other(store):
+@pytest.mark.parametrize("only_reading", [0, 0.01])
+def test_a_dormant_series_that_wakes_gets_an_interval_and_harms_no_other(store, only_reading):
     values = waves(3000)
     values[:, 2] = 0
-    values[500, 2] = 0.01
+    values[500, 2] = only_reading
     forecaster = train_tiny(store, "dsanet", readings_of(values), window=WINDOW, horizon=HORIZON)[0].forecaster()
     windows, truth = examples()
     asleep, _ = scores(forecaster, windows * [1, 1, 0], truth)
@@ -124,7 +125,8 @@ def test_a_dormant_series_that_wakes_gets_an_interval_and_harms_no_other(store):
     windows[:, -48:, 2] += 50
     errors, coverage = scores(forecaster, windows, truth + np.array([0, 0, 50]))
     assert (errors[:2] < 1.1 * asleep[:2]).all()
-    assert (errors[2] < 1.5, 0.65 < coverage[2] < 0.95) == (True, True)
+    assert errors[2] < 1.5
+    assert coverage == pytest.approx([0.8] * 3, abs=0.1)
 
 
 def test_a_series_that_has_only_just_woken_gets_an_interval_that_holds_both_levels(store):

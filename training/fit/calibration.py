@@ -96,6 +96,8 @@ def _misses(model: ScaledModel, examples: Examples) -> Misses:
     assert raw.offsets is not None
     low, median, high = raw.offsets
     errors = scaled_truth(ready, examples.truth) - (raw.points if raw.centre is None else raw.centre) - median
+    # A series that stands still is always covered, and would narrow the intervals of all the others.
+    errors = np.where(np.ptp(ready.inputs.windows, axis=1, keepdims=True) > 0, errors, np.nan)
     return Misses(np.abs(errors) / np.where(errors < 0, median - low, high - median).clip(1e-6), high - low)
 
 

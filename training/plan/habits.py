@@ -20,11 +20,16 @@ SMALLEST_JUMP = 0.3
 PAIR_MARGIN = 0.05
 # A series is often flat if this share of its blocks is flat.
 FLAT_SHARE = 0.05
+# A series that leaves its one value in a smaller share of its readings has shown no scale.
+DORMANT_SHARE = 0.005
 
 
-def scaling_of(learned: Units, checked: Units) -> Scaling:
+def scaling_of(learned: Units, checked: Units, spec: Spec) -> Scaling:
     """`checked` holds the validation rows too."""
     mean, deviation = moments(learned, 0)
+    # The rare moves of a known series are events, which the model must still see.
+    dormant = [name not in spec.known and _is_dormant(each) for name, each in zip(spec.series, learned.T, strict=True)]
+    deviation[0, dormant] = 0
     return Scaling(
         mean=mean[0].tolist(), deviation=deviation[0].tolist(), never_negative=(~(checked < 0).any(0)).tolist()
     )
@@ -52,6 +57,11 @@ def _extremes(values: Units, otherwise: float) -> Units:
     return np.nan_to_num(
         [np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)], nan=otherwise
     )
+
+
+def _is_dormant(series: Units) -> bool:
+    present = series[~np.isnan(series)]
+    return len(present) > 0 and bool(np.mean(present != np.median(present)) < DORMANT_SHARE)
 
 
 def _moves(present: Units) -> bool:

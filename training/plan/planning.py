@@ -43,7 +43,7 @@ class Plan(NamedTuple):
         """With the scaling of the first `learned` rows, and the habits of the first `checked`."""
         given = self.readings.values
         values = levelled(given, checked, self.spec) if screening else given
-        spec = self.spec.model_copy(update={"scaling": scaling_of(values[:learned], given[:checked])})
+        spec = self.spec.model_copy(update={"scaling": scaling_of(values[:learned], given[:checked], self.spec)})
         spec = spec.model_copy(update={"habits": habits_of(values[:checked], spec) if screening else None})
         return self._replace(spec=spec, to_learn=replace(self.readings, values=values))
 
@@ -172,7 +172,7 @@ def completed(plan: Plan, options: TrainOptions) -> Plan:
     flat = [name for name, deviation in zip(spec.series, spec.scaling.deviation, strict=True) if not deviation]
     notes = []
     if flat:
-        notes.append(f"Constant or absent in the training rows, so scaled by each window instead: {listing(flat)}.")
+        notes.append(f"Absent or all but constant in the training rows, so scaled by each window instead: {listing(flat)}.")
     if spec.grid and spec.grid.seasons and spec.window < (cycle := spec.grid.seasons[0]):
         notes.append(f"The window is shorter than the cycle of {cycle} rows, so no model can repeat it; see `window`.")
     if len(split.test) < FEW_TEST_ROWS:
