@@ -16,6 +16,8 @@ from training.fit.objective import Objective
 from training.fit.ranks import Ranks
 
 QUANTILES_FOLLOW = (0.0, 0.5, 1.0)
+# If heeding the earlier rows multiplies the error on the newer ones by this much, the readings have changed.
+OUTDATED = 1.05
 
 
 class Choices(NamedTuple):
@@ -60,7 +62,9 @@ def choose(
     held = [drawn._replace(feeds=_given(choices, drawn.feeds)) for drawn in objective.held]
     blend = choose_blend(network, baselines, held, objective.mean_weights, ranks)
     if earlier and earlier.blend:
-        blend = {name: np.mean([shares, earlier.blend[name]], 0).round(3).tolist() for name, shares in blend.items()}
+        both = {name: np.mean([shares, earlier.blend[name]], 0).round(3).tolist() for name, shares in blend.items()}
+        of_both, of_newer = (errors(choices._replace(blend=each))[0] for each in (both, blend))
+        blend = both if of_both < OUTDATED * of_newer else blend
     if min(blend["network"]) == 1:
         return choices._replace(blend=blend)
     # The blend is chosen for the mean. Where the median lies far from that, as for rare sales, it may do better alone.

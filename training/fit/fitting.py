@@ -41,8 +41,7 @@ FEWEST_STEPS = 300
 CONTINUED = 0.25
 # With a refit, the share of the budget that is spent by the end of each of the three stages.
 SPENT = (0.7, 0.9, 1.0)
-# Each stage of a refit: its steps as a share of those that the first fit needed, and its share of the learning rate.
-REFIT_STEPS, REFIT_RATES = (1 / 2, 1 / 4), (0.5, 0.25)
+# The stages of a refit take a half and a quarter of the steps that the first fit needed, or of this many.
 FEWEST_NEEDED = 120
 
 
@@ -88,15 +87,15 @@ class Fitting:
         rows, test = len(plan.readings.values), plan.split.test
         windows = plan.measured(rows, rows, self._options.screens).windows()
         needed = max(first.outcome.best_step, FEWEST_NEEDED)
-        second, third = (
-            Schedule(math.ceil(needed * steps), peak=rate) for steps, rate in zip(REFIT_STEPS, REFIT_RATES, strict=True)
-        )
+        second = Schedule(max(needed // 2, FEWEST_STEPS), peak=0.5)
         self._report("Fitting on the validation rows too")
         checked = self._stage(
             windows, Split(range(test.start), test, test), weights_of(first.network), second, SPENT[1], first
         )
         self._report("Fitting on all rows")
         whole = Split(range(rows), test, test)
+        # No rows are left to say when to stop. If the last new rows took long to learn, so will these.
+        third = Schedule(max(needed // 4, checked.outcome.best_step // 2), peak=0.25)
         return checked, self._stage(windows, whole, weights_of(checked.network), third, SPENT[2], checked)
 
     def _stage(
