@@ -13,6 +13,7 @@ import pandas as pd
 
 import forecastd
 from benchmarks.common import WORK, data_file, publish, remembered
+from benchmarks.pretrained.common import STORE, pulled
 
 FOLDER = WORK / "fev"
 MODELS = {"dsanet": "DSANet", "cgmf": "CGMF"}
@@ -37,7 +38,7 @@ def as_long(table, known=()):
 
 
 def trained(name, model, past, **options):
-    return forecastd.train(past, name=f"{name}-{model}".lower(), model=model, store=FOLDER, progress=None, **options)
+    return forecastd.train(past, name=f"{name}-{model}".lower(), model=model, store=STORE, progress=None, **options)
 
 
 def windows_of(table, task):
@@ -63,14 +64,22 @@ def task_scores(forecasts, table, task):
     return {"loss": float(np.nanmean(losses)), "coverage": fmean(inside), "cells": len(inside)}
 
 
+def scores_of(version, name):
+    task, table = tasks()[name], table_of(f"fev/{name}.parquet")
+    return task_scores(version.backtest(table, every=task["horizon"], quantiles=DECILES), table, task)
+
+
 def fev_task(name, model):
+    """DSANet is trained with Chronos-2, and scored both in that blend and alone, which is the same as without it."""
+
     def measure():
         task, table = tasks()[name], table_of(f"fev/{name}.parquet")
-        past = table[table["ds"] < task["first"]]
-        version = trained(name, model, past, horizon=task["horizon"], known=task["known"])
-        forecasts = version.backtest(table, every=task["horizon"], quantiles=DECILES)
-        fit = version.manifest["fit"]
-        return task_scores(forecasts, table, task) | {"seconds": fit["seconds"], "steps": fit["steps"]}
+        past, partner = table[table["ds"] < task["first"]], pulled().name if model == "dsanet" else None
+        version = trained(name, model, past, horizon=task["horizon"], known=task["known"], with_=partner)
+        found = scores_of(forecastd.Model(version.stored.unblended()), name) | version.manifest["fit"]
+        if partner:
+            found["blend"] = scores_of(version, name) | {"share": version.spec.blended_with.share}
+        return found
 
     return remembered(FOLDER / f"{name}-{model}.json", measure)
 

@@ -14,7 +14,7 @@ from benchmarks.common import publish
 
 MODELS = {"cgmf": "CGMF", "dsanet": "DSANet"}
 SOLAR, CHICAGO, EXCHANGE = "solar_AL.parquet", "chicago_l_daily.parquet", "exchange_rate.txt.gz"
-SOLAR_MINUTES = {"cgmf": 5, "dsanet": 2}
+SOLAR_MINUTES = (3, 20)
 COMPARED = {CHICAGO: 64, "nn5_atm_daily.parquet": 64, "ercot_zones_hourly.parquet": 192, "traffic_first20.parquet": 192}
 OTHERS = (
     EXCHANGE,
@@ -32,17 +32,13 @@ PUBLISHED = {
     "STODE": (0.1952, 0.4468, 0.9776, 0.8859),
     "CGMF": (0.1768, 0.4310, 0.9835, 0.9034),
 }
-ADDITIONS = (
-    *(f"{name}=false" for name in ("recent_changes", "series_embedding", "common_pattern")),
-    "cycle=0",
-    *(f"{name}=false" for name in ("muon", "averaging", "blend")),
-    "huber=1000",
-    "near_weight=0",
-)
+NN5 = "nn5_atm_daily.parquet"
 ABLATIONS = {
-    "dsanet": ("global_branch=false", "local_branch=false", "ar=false", *ADDITIONS),
-    "cgmf": ("graph_ode=false", "cde_fusion=false"),
+    "dsanet": ("attention", "global_branch", "local_branch", "ar"),
+    "cgmf": ("graph_ode", "cde_fusion", "coarse_scales"),
 }
+# The window and the steps of fitting.
+ABLATED_ON, SEEDS = {SOLAR: (192, 1000), NN5: (64, 300)}, (0, 1, 2)
 STUDY_STEPS = ("--max-steps", 1000)
 
 
@@ -62,7 +58,7 @@ def ratios(scores, *rivals, steps=None):
 
 
 def solar_runs():
-    calls = [(SOLAR, m, 192, "--max-minutes", SOLAR_MINUTES[m], "--seed", seed) for m in MODELS for seed in (0, 1)]
+    calls = [(SOLAR, model, 192, "--max-minutes", minutes) for model in MODELS for minutes in SOLAR_MINUTES]
     return together(runs.ours, calls)
 
 
@@ -76,10 +72,10 @@ def solar():
         [f"{name}, published", f"{a:.4f} / {b:.4f}", f"{c:.4f} / {d:.4f}", ""]
         for name, (a, b, c, d) in PUBLISHED.items()
     ]
-    for (_, model, *_, seed), run in solar_runs().items():
+    for (_, model, *_, minutes), run in solar_runs().items():
         scores = run["backtest"]["model"]
         cost = f"{run['fit']['seconds'] / 60:.1f} min, {run['peak_mb']:,.0f} MB"
-        rows.append([f"**our {MODELS[model]}, seed {seed}**", at(scores), at(scores, "corr"), cost])
+        rows.append([f"**our {MODELS[model]}, `--max-minutes {minutes}`**", at(scores), at(scores, "corr"), cost])
     rows += [
         [f"our {name}", at(run["backtest"][name]), at(run["backtest"][name], "corr"), ""] for name in ("ridge", "naive")
     ]
@@ -137,36 +133,41 @@ def study():
 
 
 def ablations():
-    changes = {model: [(), ("--seed", 1), *(("--set", change) for change in ABLATIONS[model])] for model in ABLATIONS}
-    found = together(runs.ours, [(CHICAGO, m, 64, *STUDY_STEPS, *change) for m in changes for change in changes[m]])
-
-    def row(name, change, run, whole):
-        scores = run["backtest"]["model"]
-        if not change:
-            return [name, "whole", at(scores), ""]
-        effect = ratios(scores, whole["backtest"]["model"]).mean() - 1
-        return [name, f"`{change[0]} {change[1]}`", at(scores), f"{effect:+.1%}"]
-
-    rows = [
-        row(MODELS[model], change, run, found[CHICAGO, model, 64, *STUDY_STEPS])
-        for (_, model, _, _, _, *change), run in found.items()
+    calls = [
+        (file, model, *ABLATED_ON[file], part, seed)
+        for seed in SEEDS
+        for file in ABLATED_ON
+        for model, parts in ABLATIONS.items()
+        for part in ("whole", *parts)
     ]
-    no_blend = ("--set", "blend=false")
-    whole, run = together(runs.ours, [(EXCHANGE, "dsanet", None, *change) for change in ((), no_blend)]).values()
-    rows.append(row("DSANet, on Exchange-Rate", no_blend, run, whole))
-    return ["model", "change", "RSE, step 3 / 24", "mean change over all steps"], rows
+    found, rows = together(runs.ablated, calls), []
+
+    def by_seed(file, model, part):
+        """`[seeds, steps]`: the RSE at steps 3 and 24."""
+        return np.array([found[file, model, *ABLATED_ON[file], part, seed]["rse"] for seed in SEEDS])[:, [2, 23]]
+
+    def cell(file, model, part):
+        whole, changed = by_seed(file, model, "whole"), by_seed(file, model, part)
+        if part == "whole":
+            return " / ".join(f"{each.mean():.4f} ± {each.std(ddof=1):.4f}" for each in whole.T)
+        return " / ".join(f"{each.mean():+.1%} ± {100 * each.std(ddof=1):.1f}" for each in (changed / whole - 1).T)
+
+    for model, parts in ABLATIONS.items():
+        for part in ("whole", *parts):
+            label = "nothing" if part == "whole" else f"`{part}`"
+            rows.append([MODELS[model], label, *(cell(file, model, part) for file in ABLATED_ON)])
+    return ["model", "taken out", "Solar-Energy", "NN5"], rows
 
 
 def intervals():
-    found = {call: run for call, run in solar_runs().items() if call[-1] == 0}
+    found = {call: run for call, run in solar_runs().items() if call[-1] == SOLAR_MINUTES[0]}
     found |= default_runs()
     with ThreadPoolExecutor(2) as pool:
         measured = pool.map(lambda call: runs.intervals(call[0], found[call], call[0] == SOLAR), found)
     cells = {}
     for (file, *_), m in zip(found, measured, strict=True):
-        cells.setdefault(file, [runs.stem(file)]).extend(
-            [f"{m['coverage']:.1%}", f"{m['ours'] / m['constant'] - 1:+.1%}"]
-        )
+        figures = f"{m['coverage']:.1%}", f"{m['ours'] / m['constant'] - 1:+.1%}"
+        cells.setdefault(file, [runs.stem(file)]).extend(figures)
     return [
         "data",
         *(f"{name}: {what}" for name in MODELS.values() for what in ("coverage", "pinball")),

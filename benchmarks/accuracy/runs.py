@@ -1,6 +1,8 @@
 """One measurement each: ours, a peer's, or of intervals. Every forecast is scored by the same Scorer."""
 
+import json
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +45,18 @@ def ours(file, model, window, *flags):
     return remembered(FOLDER / f"{label}.json", lambda: train(data_file(file), STORE, *words))
 
 
+def ablated(file, model, window, steps, part, seed):
+    """In a process of its own, as torch's seed is shared by all threads."""
+
+    def measure():
+        words = map(str, (data_file(file), model, window, steps, part, seed))
+        command = [sys.executable, "-m", "benchmarks.accuracy.ablation", *words]
+        environment = clean_environment(OMP_NUM_THREADS="1")
+        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment).stdout)
+
+    return remembered(FOLDER / "ablations" / f"{stem(file)}-{model}-{steps}-{part}-{seed}.json", measure)
+
+
 def peer(file, kind, window):
     values = read_readings(data_file(file)).values
     split = split_rows(len(values), window, 24, SHARES)
@@ -82,7 +96,7 @@ def intervals(file, manifest, daylight_only):
         width = np.nanquantile(np.abs(errors), 0.8, axis=0)
         lowest = np.where(spec.scaling.never_negative, 0, -np.inf)
         scorers = {name: Scorer(spec.horizon, np.array(spec.scaling.mean)) for name in ("ours", "constant", "covered")}
-        for truth, (points, quantiles, *_) in predictions(split.test, None):
+        for truth, (points, quantiles, *_) in predictions(split.test, 400_000):
             scorers["ours"].add(truth, points, quantiles, CENTRAL_80)
             scorers["constant"].add(truth, points, np.maximum([points - width, points + width], lowest), CENTRAL_80)
             counted = np.where(truth > 0, truth, np.nan) if daylight_only else truth

@@ -70,7 +70,7 @@ def test_gaps_are_reported_and_an_empty_series_gets_nulls(server):
 
 @pytest.mark.parametrize("encode", [str.encode, lambda text: gzip.compress(text.encode())])
 def test_a_file_as_the_body(server, forecaster, encode):
-    expected = forecast_of(forecaster, VALUES)
+    expected = forecast_of(forecaster, VALUES, levels=(0.1, 0.9))
     response = server.http.post(
         "/forecast/dsanet?quantiles=0.1,0.9&history=true", content=encode(csv_of(VALUES)), headers=CSV
     )

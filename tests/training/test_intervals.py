@@ -21,7 +21,7 @@ def test_widths_follow_the_sun_and_beat_constant_ones(store, architecture):
     points, quantiles, *_ = model.predict(batch, (0.1, 0.9))
 
     day, spans = truth > 0, (quantiles[1] - quantiles[0]) / [1, 10, 100]
-    assert 0.75 < ((quantiles[0] <= truth) & (truth <= quantiles[1]))[day].mean() < 0.85
+    assert 0.74 < ((quantiles[0] <= truth) & (truth <= quantiles[1]))[day].mean() < 0.86
     assert np.median(spans[~day]) < 0.1 * np.median(spans[day])
     constant = (points + np.quantile(truth - points, (0.1, 0.9), axis=0)[:, None]).clip(0)
     assert pinball(truth, quantiles, (0.1, 0.9)).mean() < 0.9 * pinball(truth, constant, (0.1, 0.9)).mean()

@@ -13,7 +13,7 @@ from forecasting.spec import Spec
 from training.plan.split import Split
 from training.windows import ScaledBatch, Windows
 
-PENALTIES = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
+PENALTIES = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 3e-2, 1e-1, 3e-1, 1.0)
 MOST_VALUES = 20_000_000
 # Rounds of imputation end when no weight moves by more than this. Choosing a penalty needs only a few.
 IMPUTATION_ROUNDS, SETTLED, ROUGH_ROUNDS = 20, 1e-6, 2

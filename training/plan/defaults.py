@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from forecasting.architectures import ARCHITECTURES
+from forecasting.architectures import ARCHITECTURES, NETWORKS
 from forecasting.arrays import Units
 from forecasting.errors import InputError
 from forecasting.models.calendar import CYCLES
@@ -14,16 +14,18 @@ from forecasting.readings import TimeGrid, Timeline
 from forecasting.settings import MOST_SERIES, Settings
 
 LONGEST_CYCLE = 336
-HORIZONS_READ = 5
+# A linear map cannot learn to pass over old rows, and a long window makes it shaky.
+HORIZONS_READ_BY_NETWORKS, HORIZONS_READ_BY_BASELINES = 5, 2
 FEWEST_SPANS = 40
 WINDOWS_FOR_LEVEL = 10
 SERIES_PER_BATCH = (512, 1536)
 
 
-def default_window(rows: int, horizon: int, grid: TimeGrid | None) -> int:
+def default_window(architecture: str, rows: int, horizon: int, grid: TimeGrid | None) -> int:
     """A little more than the longest natural cycle, and several horizons; less if rows are few."""
     cycles = [cycle for cycle in (grid.seasons if grid else (168,)) if cycle <= LONGEST_CYCLE]
-    usual = 16 * math.ceil(max(64, HORIZONS_READ * horizon, *(cycle * 8 / 7 for cycle in cycles)) / 16)
+    horizons = HORIZONS_READ_BY_NETWORKS if architecture in NETWORKS else HORIZONS_READ_BY_BASELINES
+    usual = 16 * math.ceil(max(64, horizons * horizon, *(cycle * 8 / 7 for cycle in cycles)) / 16)
     # However few the rows, the window holds two cycles if they show three, and one if they show two and a half.
     shown = [cycle * (2 if rows >= 3 * cycle else 1) for cycle in cycles if grid and rows >= 2.5 * cycle]
     return max(min(usual, max([rows // 3, *shown])), 4)

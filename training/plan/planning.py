@@ -57,7 +57,7 @@ def plan_new(readings: Readings, options: TrainOptions, current: Spec | None) ->
     rows = len(readings.values)
     grid = None if readings.timeline is None else readings.timeline.grid
     horizon = options.horizon or default_horizon(rows, grid)
-    window = options.window or defaults.default_window(rows, horizon, grid)
+    window = options.window or defaults.default_window(options.model, rows, horizon, grid)
     if current and not set(current.series).isdisjoint(readings.series) and same_calendar(grid, current.grid):
         with suppress(InputError):
             kept = options.window or current.window, options.horizon or current.horizon
@@ -172,7 +172,9 @@ def completed(plan: Plan, options: TrainOptions) -> Plan:
     flat = [name for name, deviation in zip(spec.series, spec.scaling.deviation, strict=True) if not deviation]
     notes = []
     if flat:
-        notes.append(f"Absent or all but constant in the training rows, so scaled by each window instead: {listing(flat)}.")
+        notes.append(
+            f"Absent or all but constant in the training rows, so scaled by each window instead: {listing(flat)}."
+        )
     if spec.grid and spec.grid.seasons and spec.window < (cycle := spec.grid.seasons[0]):
         notes.append(f"The window is shorter than the cycle of {cycle} rows, so no model can repeat it; see `window`.")
     if len(split.test) < FEW_TEST_ROWS:
