@@ -51,7 +51,7 @@ class NetworkSettings(Settings):
 class CGMFSettings(NetworkSettings):
     patches: int = Field(default=2, ge=2, le=64)
     channels: int = Field(default=24, ge=2, le=512)
-    neighbours: int = Field(default=8, ge=1, le=64)
+    neighbours: int = Field(default=32, ge=1, le=64)
     coarse_scales: bool = True
     graph_ode: bool = True
     cde_fusion: bool = True

@@ -28,7 +28,7 @@ from training.pretrained.blending import Blending, find_partner
 
 Report = Callable[[str], None]
 # For the pretrained model's forecasts, unless `max_minutes` is given.
-BLEND_MINUTES = 2
+BLEND_MINUTES = 1
 
 
 class Published(NamedTuple):

@@ -18,6 +18,8 @@ FEWEST_CELLS = 20
 # A network's intervals are expected to need this factor. That guess counts as much as so many horizons of one series.
 USUAL_SCALE, GUESS_HORIZONS = 1.1, 4
 SCALES = (0.5, 4)
+# Rows that closely follow those that were learned are easier than later ones. For one horizon of them, by this much.
+MARGIN = 0.25
 # The share of a window's series that get a gap. The rest stay whole, as they do when one feed is late.
 GAPPED_SHARE = 0.25
 MOST_REPEATS = 16
@@ -56,7 +58,8 @@ def _scale(model: ScaledModel, windows: Windows, rows: range) -> Scaled:
     # Series move together, so they are worth far less than as many more rows.
     horizons = len(rows) / windows.spec.horizon * np.sqrt(windows.is_target.sum())
     trust = horizons / (horizons + GUESS_HORIZONS)
-    return np.asarray(measured.clip(*SCALES) ** trust * USUAL_SCALE ** (1 - trust), np.float32)
+    margin = 1 + MARGIN / max(len(rows) / windows.spec.horizon, 1)
+    return np.asarray(margin * measured.clip(*SCALES) ** trust * USUAL_SCALE ** (1 - trust), np.float32)
 
 
 def _widening_tables(model: ScaledModel, windows: Windows, rows: range, seed: int) -> Tensors:

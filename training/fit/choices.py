@@ -16,6 +16,8 @@ from training.fit.objective import Objective
 from training.fit.ranks import Ranks
 
 QUANTILES_FOLLOW = (0.0, 0.5, 1.0)
+# The calendar stays only for a clear gain: the window shows most of it too, and follows when habits change.
+LEAST_GAIN = {"calendar": 0.01, "across": 0.0}
 # If heeding the earlier rows multiplies the error on the newer ones by this much, the readings have changed.
 OUTDATED = 1.05
 
@@ -28,7 +30,7 @@ class Choices(NamedTuple):
     blend: Blend | None = None
     quantiles_follow: float = 0.0
     gains: Mapping[str, float] = {}
-    """By how much the calendar and the other series have lowered the error, over all the rows that chose."""
+    """By how much the calendar and the other series have passed their least gain, over all the rows that chose."""
 
 
 def choose(
@@ -51,7 +53,7 @@ def choose(
     for part, optional in (("calendar", spec.calendar and not keep_calendar), ("across", len(spec.series) > 1)):
         if optional:
             error_without = errors(without := choices._replace(**{part: False})).sum()  # type: ignore[arg-type]
-            gains[part] = gains.get(part, 0) + float(error_without - error)
+            gains[part] = gains.get(part, 0) + float(error_without / error) - 1 - LEAST_GAIN[part]
             if gains[part] <= 0:
                 choices, error = without, error_without
     choices = choices._replace(gains=gains)

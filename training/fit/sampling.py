@@ -16,12 +16,13 @@ from training.fit.ranks import Ranks
 from training.windows import Windows
 
 # The share of steps that take only some of the usual series.
-FEWER_SERIES = 0.15
+FEWER_SERIES = 0.1
 # The share of windows that are cut short, and as many of the series in the others.
 CUT_SHORT = 0.1
 MOST_HIDDEN = 0.95
-# The share of series that pass for new ones, and of windows without times and without the other series.
-UNMET, UNTIMED, ALONE = 0.2, 0.15, 0.1
+# The share of windows in which some series pass for new ones, and of those without times and without the other series.
+# Attention learns which series lead which only from windows in which most have their names.
+UNMET, UNTIMED, ALONE = 0.25, 0.15, 0.05
 
 
 class Drawn(NamedTuple):
@@ -52,10 +53,10 @@ def draw(windows: Windows, rows: range, random: np.random.Generator, ranks: Rank
 
     feeds, truth = windows.scaled(examples)
     feeds = default_feeds(spec) | with_quantiles(spec, feeds)
-    familiarity = chance(len(columns))
-    feeds["series"] = np.where(familiarity < UNMET, len(spec.series), columns)
+    familiarity, new_share = chance(len(columns)), chance(1) * (chance(1) < UNMET)
+    feeds["series"] = np.where(familiarity < new_share, len(spec.series), columns)
     if "static" in feeds:
-        feeds["static"] = feeds["static"] * (familiarity >= UNMET / 2)[..., None]
+        feeds["static"] = feeds["static"] * (familiarity >= new_share / 2)[..., None]
     feeds["across"] = (chance(1, 1) >= ALONE).astype(np.float32)
     if "calendar" in feeds:
         feeds["calendar"] = feeds["calendar"] * (chance(1, 1) >= UNTIMED)

@@ -18,6 +18,9 @@ LONGEST_CYCLE = 336
 HORIZONS_READ_BY_NETWORKS, HORIZONS_READ_BY_BASELINES = 5, 2
 FEWEST_SPANS = 40
 WINDOWS_FOR_LEVEL = 10
+# A network would learn so few rows by heart, however many series they have, unless it is held back.
+FEW_ROWS = 64
+FOR_FEW_ROWS = {"dropout": 0.4, "weight_decay": 1.0}
 SERIES_PER_BATCH = (512, 1536)
 
 
@@ -26,8 +29,8 @@ def default_window(architecture: str, rows: int, horizon: int, grid: TimeGrid | 
     cycles = [cycle for cycle in (grid.seasons if grid else (168,)) if cycle <= LONGEST_CYCLE]
     horizons = HORIZONS_READ_BY_NETWORKS if architecture in NETWORKS else HORIZONS_READ_BY_BASELINES
     usual = 16 * math.ceil(max(64, horizons * horizon, *(cycle * 8 / 7 for cycle in cycles)) / 16)
-    # However few the rows, the window holds two cycles if they show three, and one if they show two and a half.
-    shown = [cycle * (2 if rows >= 3 * cycle else 1) for cycle in cycles if grid and rows >= 2.5 * cycle]
+    # However few the rows, the window holds two cycles if they show five, and one if they show two and a half.
+    shown = [cycle * (2 if rows >= 5 * cycle else 1) for cycle in cycles if grid and rows >= 2.5 * cycle]
     return max(min(usual, max([rows // 3, *shown])), 4)
 
 
@@ -54,6 +57,8 @@ def find_season(values: Units, window: int, grid: TimeGrid | None) -> int:
 
 def calendar_cycles(timeline: Timeline, insisted: bool) -> tuple[str, ...]:
     """Those that are longer than a step and that the rows show twice. From one, a network would learn the dates."""
+    if len(timeline) < FEW_ROWS and not insisted:
+        return ()
     first, last = timeline.span(0, 1).wall_clock()[0], timeline.span(len(timeline) - 1, len(timeline)).wall_clock()[0]
     days = (last - first) / np.timedelta64(1, "D")
     step, repeats = days / max(len(timeline) - 1, 1), 0 if insisted else 2
@@ -64,7 +69,7 @@ def default_settings(architecture: str, rows: int, series: int, window: int) -> 
     kind = ARCHITECTURES[architecture].settings
     # A large file takes many steps, which go faster in large batches. A small one is learned better in small ones.
     series_per_batch = np.clip(rows * series // 2000, *SERIES_PER_BATCH)
-    from_the_data = {
+    from_the_data: dict[str, Any] = {
         "batch": int(np.clip(series_per_batch // min(series, MOST_SERIES), 4, 128)),
         # With few windows in the file, every further detail would only help the network to learn the rows by heart.
         "spans": min(max(rows // window, FEWEST_SPANS), max(window, 2)),
@@ -72,6 +77,8 @@ def default_settings(architecture: str, rows: int, series: int, window: int) -> 
         "level": rows >= WINDOWS_FOR_LEVEL * window,
         "lags": max(min(window, 24, 1024 // series, rows // (4 * series)), 1),
     }
+    if rows < FEW_ROWS:
+        from_the_data |= FOR_FEW_ROWS
     return kind(**{name: value for name, value in from_the_data.items() if name in kind.model_fields})
 
 

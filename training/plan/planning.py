@@ -172,9 +172,7 @@ def completed(plan: Plan, options: TrainOptions) -> Plan:
     flat = [name for name, deviation in zip(spec.series, spec.scaling.deviation, strict=True) if not deviation]
     notes = []
     if flat:
-        notes.append(
-            f"Absent or all but constant in the training rows, so scaled by each window instead: {listing(flat)}."
-        )
+        notes.append(f"Absent or all but constant in the training rows, so scaled by each window: {listing(flat)}.")
     if spec.grid and spec.grid.seasons and spec.window < (cycle := spec.grid.seasons[0]):
         notes.append(f"The window is shorter than the cycle of {cycle} rows, so no model can repeat it; see `window`.")
     if len(split.test) < FEW_TEST_ROWS:
