@@ -39,7 +39,7 @@ LIVE_WILD = Counter("forecastd_live_wild_readings", "Readings that were too wild
 ANOMALIES = Counter("forecastd_anomalies", "Readings that lay far from their forecast", ["model"])
 LIVE_DROPPED = Counter("forecastd_live_dropped", "Streams, or their requests, that could not be kept", ["reason"])
 # An alert on an increase needs a sample from before the first drop.
-for _reason in ("full", "evicted", "lost", "redis", "forecast"):
+for _reason in ("full", "evicted", "lost", "redis", "forecast", "rewound"):
     LIVE_DROPPED.labels(_reason)
 STREAMS = Gauge("forecastd_streams", "Streams that are kept", multiprocess_mode="livemax")
 STREAM_BYTES = Gauge("forecastd_stream_bytes", "Their size", multiprocess_mode="livemax")

@@ -176,16 +176,15 @@ class Client:
         if (timeline := readings.timeline) is None:
             raise InputError("`append` needs readings with times")
         most_rows = WINDOWS_KEPT * question.spec.window
-        joined = sent and sent.with_rows(readings, most_rows)
-        if joined is None and len(readings.values) >= question.spec.window:
+        joined = sent and sent.with_rows(readings, question.spec.window, most_rows)
+        if joined is None and readings.fills(question.spec.window):
             joined = SentRows.newest(readings, most_rows)
         rows = np.arange(len(readings.values))[-most_rows:]
-        if sent:
-            # A null would erase a reading, and these may only be rows or cells that a table did not list.
-            rows = rows[~np.isnan(readings.values[rows]).all(1) | (rows == rows[-1])]
-            readings = sent.filling(readings)
+        rows = rows[~np.isnan(readings.values[rows]).all(1) | (rows == rows[-1])]
+        # An empty cell may only be one that a table did not list, and another writer may have sent its reading.
+        appending = options | {"append": True, "erase": False}
         try:
-            answer = self._post(question, as_document(readings, rows, future, options | {"append": True}), JSON)
+            answer = self._post(question, as_document(readings, rows, future, appending), JSON)
         except _Conflict:
             if joined is None or readings.inputs:
                 raise

@@ -34,10 +34,10 @@ class SentRows(NamedTuple):
         changed[: len(old)] = ((old != new[: len(old)]) & ~(np.isnan(old) & np.isnan(new[: len(old)]))).any(1)
         return rows - window + np.flatnonzero(changed) if 0 < changed.sum() <= window / 2 else None
 
-    def with_rows(self, readings: Readings, most_rows: int) -> "SentRows | None":
-        """After an append of those. None if they do not join these rows."""
+    def with_rows(self, readings: Readings, window: int, most_rows: int) -> "SentRows | None":
+        """After an append of those. None if they lie before these rows, or a window or more after them."""
         shift, held, timeline = self._shift(readings), self.readings, readings.timeline
-        if shift is None or timeline is None or not -len(readings.values) < shift < len(held.values) + most_rows:
+        if shift is None or timeline is None or not -len(readings.values) < shift < len(held.values) + window - 1:
             return None
         place = {name: column for column, name in enumerate(dict.fromkeys((*held.series, *readings.series)))}
         start, stop = min(shift, 0), max(len(held.values), shift + len(readings.values))
@@ -47,18 +47,6 @@ class SentRows(NamedTuple):
         values[cells] = np.where(np.isnan(readings.values), values[cells], readings.values)
         joined = replace(held, values=values, series=tuple(place), timeline=timeline.span(start - shift, stop - shift))
         return self.newest(joined, most_rows)
-
-    def filling(self, readings: Readings) -> Readings:
-        """Those readings, with their empty cells filled from these."""
-        shift, held = self._shift(readings), self.readings
-        if shift is None or not (empty := np.isnan(readings.values)).any():
-            return readings
-        place = {name: column for column, name in enumerate(held.series)}
-        rows = np.arange(len(readings.values))[:, None] + shift
-        columns = np.array([place.get(name, -1) for name in readings.series])
-        empty &= (rows >= 0) & (rows < len(held.values)) & (columns >= 0)
-        earlier = held.values[rows.clip(0, len(held.values) - 1), columns]
-        return replace(readings, values=np.where(empty, earlier, readings.values))
 
     def _shift(self, readings: Readings) -> int | None:
         """Where the first of those rows lies among these."""

@@ -17,7 +17,8 @@ from forecasting.spec import Spec
 # Each look for a slip compares a name with all that the model knows, so only the first few names get one.
 SLIPS_SOUGHT = 5
 LONGEST_SLIP = 100
-LIKENESS = 0.8
+# One wrong letter in four, or two swapped, leaves this much alike.
+LIKENESS = 0.75
 
 
 def matched(spec: Spec, readings: Readings) -> tuple[Readings, tuple[str, ...]]:

@@ -9,11 +9,10 @@ from forecasting.arrays import Clock, Units
 from forecasting.errors import InputError
 from forecasting.matching import matched, notes_on_new
 from forecasting.models.intervals import check_levels
-from forecasting.models.wild import looks_like_a_code
 from forecasting.pretrained.adapting import adapted, with_series
 from forecasting.readings import Input, Readings, Timeline
 from forecasting.readings.wording import count, listing
-from forecasting.series_inputs import attributes_for, inputs_for
+from forecasting.series_inputs import attributes_for, inputs_for, refuse_codes
 from forecasting.spec import Spec
 
 Future = Mapping[str, Sequence[float | None]]
@@ -90,6 +89,8 @@ def split_future(spec: Spec, readings: Readings, horizon: int | None) -> tuple[R
         spec, horizon = with_series(spec, readings), horizon or 1
     if not spec.known and not spec.inputs:
         return readings, None
+    if lacking_inputs := [name for name in spec.inputs if name not in readings.inputs]:
+        raise InputError(f"the model needs a long table with the columns {listing(lacking_inputs)}")
     ordered = matched(spec, readings)[0]
     values, is_known = ordered.values, [name in spec.known for name in ordered.series]
     end = measured_rows(values, is_known)
@@ -135,9 +136,6 @@ def _known_series(spec: Spec, window: Units, series: tuple[str, ...], future: Fu
             raise InputError(f"`future` must have the next {horizon} values of {name!r}; found {len(coming)}")
         if spec.habits:
             lowest, highest = spec.habits.lowest[spec.places[name]], spec.habits.highest[spec.places[name]]
-            if len(codes := coming[looks_like_a_code(coming) & (np.abs(coming) > 2 * max(-lowest, highest))]):
-                raise InputError(
-                    f"the coming values of {name!r} hold {codes[0]:g}, which looks like a code for missing"
-                )
+            refuse_codes(name, coming, max(-lowest, highest))
         columns[: rows + horizon, column] = np.concatenate([window[:, series.index(name)], coming])
     return columns

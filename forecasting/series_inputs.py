@@ -4,7 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from forecasting.arrays import Units
 from forecasting.errors import InputError
+from forecasting.models.wild import looks_like_a_code
 from forecasting.readings import Input, Readings
 from forecasting.readings.wording import listing, quote
 from forecasting.spec import Encoding, Spec
@@ -26,7 +28,19 @@ def inputs_for(spec: Spec, readings: Readings, rows: int, horizon: int, notes: l
         values = np.full((rows + spec.horizon, len(readings.series)), np.nan)
         values[: rows + horizon] = sent[total - rows : total + horizon]
         inputs[name] = recoded(name, Input(values, categories), encoding, notes)
+        if encoding.categories is None:
+            refuse_codes(name, values[rows:], max(-encoding.lowest, encoding.highest))
+        if (unknown := np.isnan(values[rows : rows + horizon]).any(0)).any():
+            series = listing([readings.series[column] for column in np.flatnonzero(unknown)])
+            notes.append(f"{quote(name)} lacks coming values for {series}. After the last one, usual values are taken.")
     return inputs
+
+
+def refuse_codes(name: str, coming: Units, largest: float) -> None:
+    """`largest` is the size of the input's largest ordinary value."""
+    far = coming[np.abs(coming) > 2 * largest]
+    if len(codes := far[looks_like_a_code(far)]):
+        raise InputError(f"the coming values of {quote(name)} hold {codes[0]:g}, which looks like a code for missing")
 
 
 def attributes_for(spec: Spec, readings: Readings, notes: list[str]) -> dict[str, Input]:

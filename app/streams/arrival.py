@@ -16,6 +16,7 @@ from forecasting.readings.readings import without_sentinels
 from forecasting.readings.time.matching import match_spacing
 from forecasting.readings.time.stamps import parse_iso, resolve
 from forecasting.readings.time.zones import find_zone, is_fixed
+from forecasting.readings.wording import listing
 from forecasting.spec import Spec
 
 
@@ -48,8 +49,7 @@ def whole_window(readings: Readings) -> Arrival:
 def addition(spec: Spec, request: Addition, grid: TimeGrid) -> Arrival:
     """Unlike a window's, its rows may lie far apart, and nothing is said about those between them."""
     if request.times is None:
-        # A file's empty cells may only be those that a long table did not list.
-        return whole_window(request.readings)._replace(erases=False)
+        return whole_window(request.readings)._replace(erases=request.erases)
     readings, options = request.readings, spec.read_options
     if options.missing_values:
         readings = replace(readings, values=without_sentinels(readings.values, options.missing_values))
@@ -58,8 +58,10 @@ def addition(spec: Spec, request: Addition, grid: TimeGrid) -> Arrival:
         tuple(request.times), request.timezone or options.timezone, grid, options.hour_ending
     )
     if len(positions) == 1:
-        return Arrival(readings, own_grid, zone, positions[0] + 1 - len(readings.values), positions[0])
-    return Arrival(readings, own_grid, zone, min(positions), max(positions), np.array(positions))
+        return Arrival(
+            readings, own_grid, zone, positions[0] + 1 - len(readings.values), positions[0], None, request.erases
+        )
+    return Arrival(readings, own_grid, zone, min(positions), max(positions), np.array(positions), request.erases)
 
 
 def _place(
@@ -92,6 +94,16 @@ def with_models_names(spec: Spec, arrival: Arrival) -> Arrival:
     names = readings.series if readings.named else names_by_position(spec, readings.values)
     names = tuple(name if name in spec.places else spellings.get(normalize("NFC", name), name) for name in names)
     return arrival._replace(readings=replace(readings, series=names, named=True))
+
+
+def in_streams_columns(spec: Spec, arrival: Arrival, series: tuple[str, ...]) -> Arrival:
+    """A pretrained model has no order of its own, so columns without names are the stream's `series`."""
+    readings = arrival.readings
+    if not spec.is_pretrained or readings.series != names_by_position(spec, readings.values):
+        return arrival
+    if len(readings.series) != len(series):
+        raise InputError(f"each row must have {len(series)} values ({listing(series)}); found {len(readings.series)}")
+    return arrival._replace(readings=replace(readings, series=series))
 
 
 def same_rows(one: TimeGrid, other: TimeGrid) -> bool:

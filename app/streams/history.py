@@ -58,6 +58,9 @@ class History(NamedTuple):
     def size(self) -> int:
         return self.rows.size + sum(each.rows.size for each in (*self.inputs.values(), *self.static.values()))
 
+    def lacks(self, position: int) -> bool:
+        return bool(np.isnan(self.rows.span(position, position + 1)).all())
+
     def with_series(self, names: tuple[str, ...]) -> "History":
         """With a column for each of `names`. Those of series that have gone make way for new ones."""
         if names == self.series or (held := set(self.series)).issuperset(names):

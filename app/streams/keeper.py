@@ -54,6 +54,8 @@ class Keeper:
             return request, Feedback([], (NOT_KEPT.format(NO_REDIS),), kept=False)
         self._count(manifest, taken.request, taken.findings)
         feedback = taken.feedback
+        if taken.findings.rewound:
+            metrics.LIVE_DROPPED.labels("rewound").inc()
         if not kept:
             metrics.LIVE_DROPPED.labels("full").inc()
             feedback = feedback._replace(notes=(*feedback.notes, NOT_KEPT.format(NO_ROOM)), revision=None, kept=False)

@@ -38,6 +38,8 @@ class Findings:
     wild: int = 0
     passed_over: bool = False
     """There was no room for the forecast."""
+    rewound: bool = False
+    """The stream started afresh from an earlier time."""
 
 
 class _Row(NamedTuple):

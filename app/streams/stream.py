@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from app.streams.anomalies import anomaly_document
-from app.streams.arrival import Arrival, addition, same_rows, whole_window, with_models_names
+from app.streams.arrival import Arrival, addition, in_streams_columns, same_rows, whole_window, with_models_names
 from app.streams.feedback import Feedback
 from app.streams.history import History
 from app.streams.review import Findings, Review
@@ -47,11 +47,11 @@ class Stream:
     def take(self, spec: Spec, request: Request) -> Taken:
         """If the request is refused, nothing has changed."""
         if isinstance(request, DecodedRequest):
-            return self._take(spec, request, *self._window(request))
+            return self._take_window(spec, request)
         try:
             return self._take(spec, request, *self._addition(spec, request))
         except RowsGoneError:
-            if len(request.readings.values) < spec.window or request.options.revision is not None:
+            if not request.readings.fills(spec.window) or request.options.revision is not None:
                 raise
         return self.take(spec, as_whole_window(spec, request))
 
@@ -82,18 +82,26 @@ class Stream:
         self.history = history
         return Taken(request, self._feedback(history, arrival, request, appends), findings)
 
-    def _window(self, request: DecodedRequest) -> tuple[Arrival, History | None]:
+    def _take_window(self, spec: Spec, request: DecodedRequest) -> Taken:
         """A window on another grid, or from before all the rows that are kept, starts the stream afresh."""
         arrival, history = whole_window(request.readings), self.history
-        goes_on = history is not None and same_rows(history.grid, arrival.grid) and arrival.last >= history.oldest
-        return arrival, history if goes_on else None
+        if history is None or not same_rows(history.grid, arrival.grid):
+            return self._take(spec, request, arrival, None)
+        # Rows that lie well ahead of a window and do not follow it had wrong times, and would hold up all later ones.
+        is_behind = arrival.last + spec.horizon < history.last
+        if arrival.last >= history.oldest and not (is_behind and history.lacks(arrival.last + 1)):
+            return self._take(spec, request, arrival, history)
+        taken = self._take(spec, request, arrival, None)
+        taken.findings.rewound = True
+        note = f"The stream had rows up to {_time(arrival, history.last)}. It starts afresh from this window."
+        return taken._replace(feedback=taken.feedback._replace(notes=(note,)))
 
     def _addition(self, spec: Spec, request: Addition) -> tuple[Arrival, History]:
         if (history := self.history) is None:
             raise RowsGoneError(f"the server holds no rows of this stream; {RESEND}")
         if request.options.revision not in (None, self.revision):
             raise RowsGoneError(f"the stream has changed since that `revision`; {RESEND}")
-        arrival = addition(spec, request, history.grid)
+        arrival = in_streams_columns(spec, addition(spec, request, history.grid), history.wanted)
         if not same_rows(arrival.grid, history.grid) or (spec.grid and spec.grid.step != history.grid.step):
             raise RowsGoneError(f"the stream's rows are on another grid, of {history.grid.freq!r}; {RESEND}")
         newer = arrival.first if arrival.positions is None else arrival.last - len(arrival.positions) + 1

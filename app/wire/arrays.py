@@ -44,7 +44,7 @@ def array_request(
     if timestamps is not None and (wanted.end is not None or len(timestamps) != len(sent.values)):
         found = f"{len(timestamps):,} times and {len(sent.values):,} rows" if wanted.end is None else "both"
         raise InputError(f"give either `end`, or `timestamps` with a time for each row; found {found}")
-    return Addition(wanted, sent, future, timestamps or [wanted.end or ""], wanted.timezone)
+    return Addition(wanted, sent, future, timestamps or [wanted.end or ""], wanted.timezone, wanted.erase is not False)
 
 
 def as_whole_window(spec: Spec, request: Addition) -> DecodedRequest:

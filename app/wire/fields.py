@@ -62,6 +62,7 @@ class ArrayOptions(ForecastOptions):
     )
     end: Text | None = Field(None, description="ISO 8601 time of the last row")
     timezone: Text | None = Field(None, description="IANA zone; the default is the model's, else the offset sent")
+    erase: bool | None = Field(None, description="with `append`, false lets a null leave the stream's reading as it is")
 
 
 class ForecastRequest(ArrayOptions):

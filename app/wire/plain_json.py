@@ -38,7 +38,8 @@ def parse_any(body: bytes) -> Parsed | ParsedList:
     try:
         fields = json.loads(body.decode("utf-8-sig"), object_pairs_hook=_checked_object)
     except UnicodeDecodeError as error:
-        raise HTTPException(400, f"the body must be UTF-8; byte {error.start} is not") from None
+        detail = f"the body must be UTF-8; byte {error.start} is not. Send a file with its own Content-Type"
+        raise HTTPException(400, detail) from None
     except RecursionError:
         raise HTTPException(400, "a request nests at most 6 levels deep; found many more") from None
     except ValueError as error:

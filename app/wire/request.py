@@ -38,6 +38,8 @@ class Addition(NamedTuple):
     times: list[str] | None = None
     """Of each row, or of the last alone."""
     timezone: str | None = None
+    erases: bool = False
+    """Whether a missing reading replaces one that the stream holds. A file's may be one that it just did not list."""
 
 
 Request = DecodedRequest | Addition

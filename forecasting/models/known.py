@@ -81,7 +81,12 @@ def input_features(spec: Spec, inputs: Mapping[str, Input]) -> Scaled:
             values = np.concatenate([values, (values - mean) * (encoding.deviation / encoding.within_series)], 3)
         parts.append(values.clip(-FARTHEST_INPUT, FARTHEST_INPUT))
     features = np.concatenate(parts, 3, dtype=np.float32)
-    fill_gaps(features.reshape(*features.shape[:2], -1))
+    by_row = features.reshape(*features.shape[:2], -1)
+    if np.isnan(by_row[:, -1]).any():
+        # The last value may be a promotion, which must not run on over steps that nothing was said about.
+        untold = np.logical_and.accumulate(np.isnan(by_row[:, spec.window :])[:, ::-1], 1)[:, ::-1]
+        np.copyto(by_row[:, spec.window :], moments(by_row[:, : spec.window].astype(float), 1)[0], where=untold)
+    fill_gaps(by_row)
     return np.ascontiguousarray(features.transpose(0, 2, 1, 3))
 
 

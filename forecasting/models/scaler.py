@@ -14,6 +14,8 @@ from forecasting.spec import Spec
 
 # Beyond this many deviations from the mean, single precision may overflow inside a network.
 FARTHEST = 1e12
+# As a share of the reading.
+SPREAD_OF_ONE = 0.25
 
 
 class Inputs(NamedTuple):
@@ -70,6 +72,9 @@ class Scaler:
         if len(own):
             centre, unit = centre.repeat(len(scaled), 0), unit.repeat(len(scaled), 0)
             centre[..., own], unit[..., own] = moments(scaled[..., own], 1)
+            # One reading shows no spread, but that does not make the series a constant.
+            alone = (~np.isnan(scaled[..., own])).sum(1, keepdims=True) == 1
+            unit[..., own] = np.where(alone, SPREAD_OF_ONE * np.abs(centre[..., own]), unit[..., own])
             scaled[..., own] = (scaled[..., own] - centre[..., own]) * inverse(unit[..., own])
         whole = surely_within(scaled, FARTHEST)
         if not whole and (place := first_beyond(scaled, FARTHEST)):

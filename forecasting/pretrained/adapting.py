@@ -10,11 +10,10 @@ import numpy as np
 
 from forecasting.errors import InputError
 from forecasting.horizons import default_horizon
-from forecasting.models.far import far_rows
 from forecasting.models.wild import looks_like_a_code
 from forecasting.pretrained.work import ENOUGH_ROWS, channels_of, rows_to_read
 from forecasting.readings import Readings
-from forecasting.readings.wording import quote
+from forecasting.series_inputs import refuse_codes
 from forecasting.spec import Encoding, Spec
 
 
@@ -60,11 +59,11 @@ def adapted(
 
 
 def _check_for_codes(readings: Readings, future: Mapping[str, Sequence[float | None]]) -> None:
-    for name, past in zip(readings.series, readings.values.T, strict=True):
-        if name in future:
-            values = np.concatenate([past, np.array(future[name], float)])
-            rows = far_rows(values)[0]
-            if len(codes := values[rows[(rows >= len(past)) & looks_like_a_code(values[rows])]]):
-                raise InputError(
-                    f"the coming values of {quote(name)} hold {codes[0]:g}, which looks like a code for missing"
-                )
+    columns = zip(readings.series, readings.values.T, strict=True)
+    known = [(name, past, np.array(future[name], float)) for name, past in columns if name in future]
+    for name, (values, categories) in readings.inputs.items():
+        if categories is None:
+            known.append((name, values[: len(readings.values)], values[len(readings.values) :]))
+    for name, past, coming in known:
+        ordinary = np.abs(past[~looks_like_a_code(past)])
+        refuse_codes(name, coming, np.fmax.reduce(ordinary, initial=0) or np.inf)

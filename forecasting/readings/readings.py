@@ -46,6 +46,10 @@ class Readings:
     static: Mapping[str, Input] = field(default_factory=dict)
     """Attributes of the series: [series]."""
 
+    def fills(self, window: int) -> bool:
+        """Whether these span a window, and are more than a few rows that lie far apart."""
+        return len(self.values) >= window and bool(np.isnan(self.values[-window:]).all(1).mean() <= 0.5)
+
 
 def check_size(rows: int, columns: int, max_cells: int, what: str = "the table") -> None:
     if rows * columns > max_cells:

@@ -63,7 +63,7 @@ def place_readings(
     if end is None:
         return Readings(values, names, None, (), True, options)
     if grid is None:
-        raise InputError("`end` needs the model's step, but this model was trained without times. Send `timestamps`.")
+        raise InputError("`end` needs the model's step, but it is pretrained or had no times. Send `timestamps`.")
     # Only the time is placed, so the one record needs no values.
     last = place(Records(np.empty((1, 0)), (), parse_iso([end], lambda _: "end")), zone, grid, options, max_cells)
     assert last.timeline is not None

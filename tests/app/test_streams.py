@@ -93,6 +93,26 @@ def test_an_append_that_holds_a_whole_window_starts_its_stream(server):
     assert_as_whole(server, server.forecast("dsanet", appended(VALUES, 40, stream=name)), VALUES, 41)
 
 
+def test_a_few_rows_far_apart_correct_a_stream_but_cannot_start_one(server, stream):
+    values = VALUES.copy()
+    values[[0, 32]] += 1
+    lines = csv_of(values[:33]).splitlines()
+    as_file = {"content": "\n".join([lines[0], lines[1], *lines[-2:]]), "headers": {"Content-Type": "text/csv"}}
+    assert server.http.post("/forecast/dsanet?stream=unheard&append=true", **as_file).status_code == 409
+    assert_as_whole(server, server.http.post(f"/forecast/dsanet?stream={stream}&append=true", **as_file), values, 33)
+
+
+def test_a_whole_window_mends_a_request_that_had_the_wrong_time(server, stream):
+    server.forecast("dsanet", appended(VALUES, 60, stream=stream)).raise_for_status()
+    assert "starts afresh" in server.forecast("dsanet", whole(VALUES, 33, stream)).json()["notes"][-1]
+    assert_as_whole(server, server.forecast("dsanet", appended(VALUES, 33, stream=stream)), VALUES, 34)
+    assert server.metric('forecastd_live_dropped_total{reason="rewound"}') >= 1
+    # A late retry is followed by the stream's own rows, and so leaves them alone.
+    server.forecast("dsanet", appended(VALUES, *range(34, 45), stream=stream))
+    server.forecast("dsanet", whole(VALUES, 33, stream))
+    assert_as_whole(server, server.forecast("dsanet", appended(VALUES, 45, stream=stream)), VALUES, 46)
+
+
 def test_one_call_appends_to_many_streams(server, stream):
     other = next(NAMES)
     server.forecast("dsanet", whole(VALUES, 50, other))

@@ -76,6 +76,17 @@ def test_it_sends_only_what_a_stream_lacks_and_resends_when_the_server_has_lost_
                 other.forecast("m", wide[46:47], stream="new", append=True)
 
 
+def test_its_appends_erase_nothing_and_never_stand_in_for_a_window(server, zoo_path):
+    wide, model = frame_of(waves(200)), forecastd.load("ridge", zoo_path)
+    with forecastd.Client(server.url) as one, forecastd.Client(server.url) as other:
+        one.forecast("ridge", wide[:50], stream="two writers")
+        other.forecast("ridge", wide.iloc[[25, 49, 50]][["south"]], stream="two writers", append=True)
+        table = one.forecast("ridge", wide[50:51].assign(south=np.nan), stream="two writers", append=True)
+        pd.testing.assert_frame_equal(table, model.predict(wide[:51]))
+        with pytest.raises(forecastd.ServerError, match="too far from"):
+            one.forecast("ridge", wide[120:121], stream="two writers", append=True)
+
+
 def test_it_sends_its_key_and_waits_as_a_busy_server_asks(zoo_path, monkeypatch):
     with Server(zoo_path, "--queue-requests", 1, env={"FORECASTD_API_KEYS": "secret"}) as server:
         server.http.headers["Authorization"] = "Bearer secret"

@@ -90,6 +90,18 @@ def test_intervals_stay_honest_for_a_series_that_is_late_or_new(forecaster, gap)
     assert errors[2] < 1.25 * clean[2]
 
 
+@pytest.mark.parametrize("name", ["east", "harbour"])
+def test_one_reading_gives_a_wider_interval_than_a_whole_window(forecaster, name):
+    def width(values):
+        low, high = forecast_of(forecaster, values, ("north", "south", name), levels=(0.1, 0.9)).quantiles.values()
+        return (high - low)[:, 2].mean()
+
+    values = LATER[:WINDOW] + np.array([0, 0, 20 * (name == "harbour")])
+    whole = width(values)
+    values[:-1, 2] = np.nan
+    assert width(values) > whole
+
+
 def test_a_late_random_walk_gets_a_wider_interval_and_a_note(store):
     values = 100 + np.random.default_rng(0).normal(size=(5000, 3)).cumsum(0)
     forecaster = train_tiny(store, "ridge", readings_of(values[:4000]), window=WINDOW, horizon=HORIZON)[0].forecaster()

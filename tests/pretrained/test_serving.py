@@ -56,6 +56,15 @@ def test_every_form_of_request_gets_the_same_forecast(server, model):
     assert answers[1].json()["series"] == ["column_1", "column_2", "column_3"]
 
 
+def test_columns_without_names_are_appended_to_a_streams_own(server):
+    values = waves(60)
+    server.forecast(NAME, {"window": values[:59].tolist(), "series": SERIES, "timestamps": stamps(59), "stream": "s"})
+    row = {"end": stamps(1, 59)[0], "stream": "s", "append": True}
+    assert server.forecast(NAME, row | {"window": [[1.0, 2.0]]}).status_code == 422
+    answer = server.forecast(NAME, row | {"window": values[59:].tolist()}).json()
+    assert (answer["series"], answer.get("filled")) == (list(SERIES), None)
+
+
 def test_the_client_sends_known_inputs_wide_and_long(server, model):
     wide = frame_of(with_coming_rows(waves(200), 5))
     long = long_frame_of(frame_of(waves(200))).assign(offer=lambda table: np.where(table.y % 1 > 0.5, "yes!", "none"))

@@ -281,7 +281,7 @@ def test_a_window_without_times_still_loses_its_sentinels():
     readings = place_readings(values, ["a", "b"], options=ReadOptions(missing_values=("-200", "ERR")))
     assert_array_equal(readings.values, [[1, NAN]])
     assert (readings.timeline, values[0, 1]) == (None, -200)
-    with pytest.raises(InputError, match="trained without times"):
+    with pytest.raises(InputError, match="pretrained or had no times"):
         place_readings(values, ["a", "b"], end="2024-01-01")
 
 

@@ -65,6 +65,20 @@ def test_a_new_shop_alone_responds_as_the_others_do(model):
     )
 
 
+def test_a_promotion_does_not_run_on_where_coming_values_are_lacking(model):
+    table = coming()
+    table.loc[table["ds"] == table["ds"].max() - pd.Timedelta(days=HORIZON), "promo"] = 1.0
+    told, untold = model.predict(table), model.predict(table[table["y"].notna() | (table["unique_id"] != "shop 3")])
+    assert (untold["forecast"] / told["forecast"])[told["unique_id"] == "shop 3"].mean() == pytest.approx(1, abs=0.15)
+    assert any("'promo' lacks coming values for 'shop 3'" in note for note in untold.attrs["notes"])
+    with pytest.raises(InputError, match="'promo' hold -999"):
+        model.predict(coming(promo=-999.0))
+
+
+def test_a_file_with_coming_rows_can_be_evaluated(model):
+    assert model.evaluate(coming()).loc["model", "wape"] < 0.15
+
+
 def test_gaps_in_inputs_and_a_left_out_attribute_are_taken(model):
     table = coming()
     whole = model.predict(table)["forecast"]
@@ -76,7 +90,7 @@ def test_gaps_in_inputs_and_a_left_out_attribute_are_taken(model):
 def test_what_is_lacking_is_named(model):
     with pytest.raises(InputError, match="coming values of 'promo', 'display': add 7 rows to the end of each series"):
         model.predict(shops())
-    with pytest.raises(InputError, match="past and coming values of 'display'"):
+    with pytest.raises(InputError, match="long table with the columns 'display'"):
         model.predict(coming().drop(columns="display"))
     with pytest.raises(InputError, match="promo"):
         model.predict(coming().assign(promo="soon"))

@@ -13,7 +13,7 @@ from model_store.version import Version
 from training.evaluate.backtest import Backtest
 from training.fit.linear import fit_ridge
 from training.options import BacktestOptions, TrainOptions
-from training.plan.planning import plan_new
+from training.plan.planning import plan_new, without_coming_rows
 from training.plan.split import split_rows
 from training.plan.trained_until import rows_seen
 from training.plan.wild_cells import without_wild_cells
@@ -37,6 +37,8 @@ def backtest_of(versions: Sequence[Version], readings: Readings, options: Backte
         return _of_pretrained(versions, readings, options)
     if options.horizon:
         raise InputError("`horizon` is for a pretrained model; a trained one is scored on all of its own steps")
+    # The file that `predict` takes ends with coming values, which have no truth to score.
+    readings = without_coming_rows(readings, (*specs[0].known, *specs[0].inputs))
     total, window = len(readings.values), max(spec.window for spec in specs)
     if readings.timeline is None and any(spec.needs_times for spec in specs):
         raise InputError("this model reads the calendar, so the readings need a time column; found none")

@@ -14,7 +14,7 @@ from training.windows import Examples, Windows, scaled_truth
 
 COVERAGE = CENTRAL_80[1] - CENTRAL_80[0]
 MOST_CELLS = 1_000_000
-FEWEST_CELLS = 20
+FEWEST_CELLS, FEW_ROWS_HELD = 20, 20
 # A network's intervals are expected to need this factor. That guess counts as much as so many horizons of one series.
 USUAL_SCALE, GUESS_HORIZONS = 1.1, 4
 SCALES = (0.5, 4)
@@ -89,6 +89,9 @@ def _widening_tables(model: ScaledModel, windows: Windows, rows: range, seed: in
         for k in range(len(cuts))
     ]
     late, thin = np.split(np.array(factors, np.float32).clip(1, WIDEST), 2)
+    # Where the rows held out are too few to measure it, lateness is taken to cost what it does in a random walk.
+    if len(rows) < FEW_ROWS_HELD:
+        late = np.maximum(late, np.sqrt(1 + rungs[:, None] / np.arange(1, spec.horizon + 1), dtype=np.float32))
     # Less to go on never makes a forecast surer.
     return {"late": np.maximum.accumulate(late), "thin": np.maximum.accumulate(thin[::-1])[::-1]}
 
@@ -100,7 +103,8 @@ def _misses(model: ScaledModel, examples: Examples) -> Misses:
     low, median, high = raw.offsets
     errors = scaled_truth(ready, examples.truth) - (raw.points if raw.centre is None else raw.centre) - median
     # A series that stands still is always covered, and would narrow the intervals of all the others.
-    errors = np.where(np.ptp(ready.inputs.windows, axis=1, keepdims=True) > 0, errors, np.nan)
+    moves = np.ptp(ready.inputs.windows, axis=1, keepdims=True) > 0
+    errors = np.where(moves | np.isnan(examples.batch.windows).any(1, keepdims=True), errors, np.nan)
     return Misses(np.abs(errors) / np.where(errors < 0, median - low, high - median).clip(1e-6), high - low)
 
 

@@ -23,7 +23,8 @@ def in_order_of(current: Spec, readings: Readings, any_series: bool) -> Readings
     if any_series and kept and (gone := [name for name in current.series if name not in place]):
         if _is_ambiguous(series, current):
             series = (*current.series, *new)
-            notes.append(f"The readings lack {listing(gone)}, which stay so that no column changes its meaning.")
+            reason = "or requests without names would have as many columns as before, with other meanings"
+            notes.append(f"The readings lack {listing(gone)}. The model keeps a place for each, {reason}.")
         else:
             notes.append(f"The readings lack {listing(gone)}. If they are sent again, they count as new series.")
     if series != readings.series:

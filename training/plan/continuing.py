@@ -10,6 +10,7 @@ from forecasting.models.series_set import SeriesSet
 from forecasting.networks.weights import for_other_series
 from forecasting.readings import Readings
 from forecasting.readings.wording import listing
+from forecasting.series_inputs import recoded
 from forecasting.spec import Spec
 from model_store.manifest import Manifest
 from model_store.version import Version
@@ -74,6 +75,11 @@ def plan_from(readings: Readings, options: TrainOptions, stored: Manifest, curre
 
     readings = usable_readings(matched(parent, readings)[0], options, current or parent)
     series = readings.series
+    unlearned: list[str] = []
+    for name, encoding in (parent.inputs | parent.static).items():
+        recoded(name, (dict(readings.inputs) | dict(readings.static))[name], encoding, unlearned)
+    notes = [f"{note} A run without `from_` can learn them." for note in unlearned]
+    readings = replace(readings, notes=(*readings.notes, *notes))
     changes = {
         "series": series,
         "targets": parent.targets_among(series),

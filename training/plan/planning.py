@@ -101,7 +101,7 @@ def plan_new(readings: Readings, options: TrainOptions, current: Spec | None) ->
 
 
 def usable_readings(readings: Readings, options: TrainOptions, current: Spec | None) -> Readings:
-    readings = _without_coming_rows(readings, options.known)
+    readings = without_coming_rows(readings, options.known)
     if current is not None:
         readings = in_order_of(current, readings, options.model != "var")
     return without_wild_cells(_without_stragglers(readings)) if options.screens else readings
@@ -118,7 +118,7 @@ def _without_stragglers(readings: Readings) -> Readings:
     return replace(first_rows(readings, int(measured[late[0]]) + 1), notes=(*readings.notes, note))
 
 
-def _without_coming_rows(readings: Readings, known: tuple[str, ...]) -> Readings:
+def without_coming_rows(readings: Readings, known: tuple[str, ...]) -> Readings:
     """The file that `predict` takes ends with coming values, which have no truth to train or test on."""
     end = measured_rows(readings.values, [name in known for name in readings.series]) if known else 0
     return first_rows(readings, end) if end else readings

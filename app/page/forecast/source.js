@@ -49,10 +49,11 @@ export function sourceCard(manifest, options, choose) {
   );
 }
 
-function needs({ window, horizon, series, known, calendar, holidays, source }) {
+function needs({ window, horizon, series, known, holidays, source, any_series: anySeries }) {
   if (source) return "This model is pretrained, so any series, step and length will do.";
-  const times = calendar || holidays ? ", with their times" : "";
+  const times = holidays ? ", with their times" : "";
   const coming = ` End it with ${count(horizon, "row")} that hold only the coming values of ${listed(known)}.`;
-  const rows = `It needs at least ${count(window, "row")} of the series ${listed(series, 3)}${times}.`;
+  const amount = anySeries ? "It does best with" : "It needs at least";
+  const rows = `${amount} ${count(window, "row")} of the series ${listed(series, 3)}${times}.`;
   return known.length ? rows + coming : rows;
 }
