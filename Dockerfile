@@ -1,6 +1,6 @@
 # Targets: serve (the default; no torch), train (torch for CPUs), gpu (torch with CUDA; trains and serves).
 
-FROM python:3.11-slim AS base
+FROM python:3.14-slim AS base
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 FORECASTD_STORE=/models FORECASTD_HOST=0.0.0.0
 ENV FORECASTD_UNPUBLISHED=/unpublished
 # A new volume takes its folder's owner, so the trainer can write to it.

@@ -100,7 +100,7 @@ def test_slow_headers_and_idle_connections_are_ended(zoo_path):
 @pytest.mark.parametrize(
     ("sent", "status"),
     [
-        (b"POST /forecast/dsanet HTTP/1.1\r\nContent-Length: many\r\n\r\n", 400),
+        (b"POST /forecast/dsanet HTTP/1.1\r\nHost: here\r\nContent-Length: many\r\n\r\n", 400),
         (b"GET /livez HTTP/1.1\r\nX-Long: " + b"a" * 70_000, 431),
     ],
     ids=["malformed", "endless headers"],
@@ -114,7 +114,7 @@ def test_bad_http_is_refused(server, sent, status):
 def test_a_connection_cannot_queue_requests_without_end(server):
     answers = b""
     with connect(server) as connection, suppress(ConnectionResetError):
-        connection.sendall(b"GET /livez HTTP/1.1\r\n\r\n" * 1000)
+        connection.sendall(b"GET /livez HTTP/1.1\r\nHost: here\r\n\r\n" * 1000)
         while piece := connection.recv(1 << 16):
             answers += piece
     assert answers.count(b"200 OK") < 1000

@@ -57,8 +57,9 @@ def test_every_form_of_request_gets_the_same_forecast(server, model):
 
 
 def test_columns_without_names_are_appended_to_a_streams_own(server):
+    # It sends the last row again, which adds nothing to the live scores that other tests read.
     values = waves(60)
-    server.forecast(NAME, {"window": values[:59].tolist(), "series": SERIES, "timestamps": stamps(59), "stream": "s"})
+    server.forecast(NAME, {"window": values.tolist(), "series": SERIES, "timestamps": stamps(60), "stream": "s"})
     row = {"end": stamps(1, 59)[0], "stream": "s", "append": True}
     assert server.forecast(NAME, row | {"window": [[1.0, 2.0]]}).status_code == 422
     answer = server.forecast(NAME, row | {"window": values[59:].tolist()}).json()

@@ -4,7 +4,7 @@ from forecasting.readings import ReadOptions, read_readings
 
 
 def hourly_sums(minutes):
-    rows = "".join(f"{np.datetime64('2027-01-01T00:00') + minute},1\n" for minute in minutes)
+    rows = "".join(f"{np.datetime64('2027-01-01T00:00') + np.timedelta64(minute, 'm')},1\n" for minute in minutes)
     return read_readings(f"time,a\n{rows}".encode(), ReadOptions(freq="h", aggregate="sum"))
 
 

@@ -178,4 +178,4 @@ def test_going_on_takes_new_series_drops_closed_ones_and_keeps_the_skill(zoo, st
 def test_a_closed_series_stays_if_a_new_one_would_take_its_column(nightly):
     model = train(nightly, TABLE[:1224].rename(columns={"south": "west"}), from_="m")
     assert (model.series, model.promoted) == (("north", "south", "east", "west"), True)
-    assert "lack 'south', which stay" in " ".join(model.manifest["data"]["notes"])
+    assert "lack 'south'. The model keeps a place" in " ".join(model.manifest["data"]["notes"])

@@ -3,15 +3,18 @@
 import hashlib
 from pathlib import Path
 
-from huggingface_hub import ModelCard, snapshot_download
+from huggingface_hub import ModelCard, constants, snapshot_download
 
 from forecasting.errors import InputError
 from model_store.manifest import Source
 
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
+LONGEST_WAIT_SECONDS = 86_400
 
 
 def from_hub(repository: str, revision: str | None) -> tuple[Path, Source]:
+    # Behind a mirror, this is often set to decades to mean no limit, and the client's sockets overflow on that.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT_SECONDS)
     try:
         folder = Path(snapshot_download(repository, revision=revision, allow_patterns=[CONFIG, WEIGHTS, CARD]))
     except Exception as error:
