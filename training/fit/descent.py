@@ -64,7 +64,7 @@ def descend(
     step = best_step = checked_step = stale_checks = 0
     elapsed = checked_progress = progress = reported = 0.0
     while progress < 1 and (stale_checks < PATIENCE or checked_progress > LATEST_STOP):
-        drawn = draw(windows, rows, random, ranks)
+        drawn = draw(windows, rows, random, ranks, schedule.refits)
         with running_in(precision):
             outputs = shared(drawn.feeds)
         loss = objective.loss(outputs, drawn)

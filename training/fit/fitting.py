@@ -9,6 +9,7 @@ import copy
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -87,7 +88,7 @@ class Fitting:
         rows, test = len(plan.readings.values), plan.split.test
         windows = plan.measured(rows, rows, self._options.screens).windows()
         needed = max(first.outcome.best_step, FEWEST_NEEDED)
-        second = Schedule(max(needed // 2, FEWEST_STEPS), peak=0.5)
+        second = Schedule(max(needed // 2, FEWEST_STEPS), peak=0.5, refits=True)
         self._report("Fitting on the validation rows too")
         checked = self._stage(
             windows, Split(range(test.start), test, test), weights_of(first.network), second, SPENT[1], first
@@ -95,7 +96,7 @@ class Fitting:
         self._report("Fitting on all rows")
         whole = Split(range(rows), test, test)
         # No rows are left to say when to stop. If the last new rows took long to learn, so will these.
-        third = Schedule(max(needed // 4, checked.outcome.best_step // 2), peak=0.25)
+        third = Schedule(max(needed // 4, checked.outcome.best_step // 2), peak=0.25, refits=True)
         return checked, self._stage(windows, whole, weights_of(checked.network), third, SPENT[2], checked)
 
     def _stage(
@@ -135,7 +136,7 @@ class Fitting:
 
         def descend_for(learner: Network, steps: int) -> Outcome:
             seconds = max(60 * self._minutes * spent - ranks.mean(time.monotonic() - self._started)[0], 1e-3)
-            limited = Schedule(steps, seconds, schedule.peak)
+            limited = replace(schedule, steps=steps, seconds=seconds)
             # Each stage draws other windows.
             return descend(learner, windows, split.train, objective, limited, seed + self.steps, ranks, self._report)
 

@@ -32,7 +32,7 @@ class Drawn(NamedTuple):
     columns: Indices
 
 
-def draw(windows: Windows, rows: range, random: np.random.Generator, ranks: Ranks) -> Drawn:
+def draw(windows: Windows, rows: range, random: np.random.Generator, ranks: Ranks, refits: bool = False) -> Drawn:
     """This rank's share of one batch. Every rank draws the same numbers and takes different windows."""
     spec, columns = windows.spec, _columns(windows, random)
     settings = spec.settings_as(NetworkSettings)
@@ -43,8 +43,8 @@ def draw(windows: Windows, rows: range, random: np.random.Generator, ranks: Rank
     def chance(*shape: int) -> np.ndarray:
         return random.random((ranks.count, size, *shape))[ranks.rank]
 
-    # Newer rows are drawn more often, since they are more like those to come.
-    places = chance() ** (1 / (1 + settings.recency))
+    # A refit leans to the newer rows. The first fit does not, as the oldest may show the season that comes next.
+    places = chance() ** (1 / (1 + settings.recency * refits))
     origins = (windows.first_origin + places * (rows.stop - windows.first_origin)).astype(int)
     examples = windows.cut(origins, rows, None if len(columns) == len(windows.series) else columns)
     hidden = np.maximum(*(chance(width) * (chance(width) < CUT_SHORT) for width in (1, len(columns))))

@@ -13,6 +13,7 @@ class Schedule:
     steps: int
     seconds: float = math.inf
     peak: float = 1.0
+    refits: bool = False
 
     def progress(self, step: int, elapsed: float) -> float:
         return max(step / self.steps, (elapsed / self.seconds - GRACE) / (1 - GRACE))
