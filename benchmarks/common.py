@@ -25,11 +25,11 @@ def data_file(name):
     return Path(os.environ["FORECASTD_DATA"], name)
 
 
-def peer_python(name, *packages):
+def peer_python(name, *packages, python=sys.executable):
     """The interpreter of an environment that holds only this peer."""
     folder = WORK / name
     if not (folder / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([python, "-m", "venv", folder], check=True)
         subprocess.run([folder / "bin/pip", "install", "--quiet", *packages], check=True)
         (folder / "ready").touch()
     return folder / "bin/python"

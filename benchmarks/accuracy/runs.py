@@ -66,7 +66,7 @@ def peer(file, kind, window):
         np.savez(
             task, values=values, window=window, horizon=24, train_end=split.train.stop, test_start=split.test.start
         )
-        python = peer_python("neuralforecast", "torch==2.13.0", "neuralforecast==3.3.*", "scikit-learn")
+        python = peer_python("neuralforecast", "neuralforecast==3.3.*", "scikit-learn")
         command = [python, Path(__file__).with_name(SCRIPTS[kind]), kind, task, result]
         subprocess.run(command, check=True, capture_output=True, env=clean_environment(OMP_NUM_THREADS="1"))
     saved = np.load(result)

@@ -17,7 +17,8 @@ RUNTIME = f"onnxruntime=={version('onnxruntime')}"
 
 
 def mlserver_python():
-    return peer_python("mlserver", "mlserver==1.7.*", RUNTIME, "httptools")
+    """MLServer runs on nothing newer than Python 3.12."""
+    return peer_python("mlserver", "mlserver==1.7.*", RUNTIME, "httptools", python="python3.12")
 
 
 def mlserver(port, batching):
