@@ -300,7 +300,9 @@ class CostlyCallers:
 
     def _begin(self, stack, server, length, sent):
         connection = stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
-        connection.sendall(b"POST /forecast/wide HTTP/1.1\r\nHost: here\r\nContent-Length: %d\r\n\r\n%s" % (length, sent))
+        connection.sendall(
+            b"POST /forecast/wide HTTP/1.1\r\nHost: here\r\nContent-Length: %d\r\n\r\n%s" % (length, sent)
+        )
 
     def _computed(self, server):
         """Only answers that wait for their callers are left in the queue."""

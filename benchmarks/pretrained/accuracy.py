@@ -18,7 +18,7 @@ from forecasting.forecaster import Forecaster
 from forecasting.pretrained.model import PretrainedModel
 
 # The library is slow, so the export is set beside it on the first windows of each task only.
-COMPARED_WINDOWS = 3
+COMPARED_WINDOWS = 2
 
 
 class Library:

@@ -16,7 +16,9 @@ def numbered(pattern, size):
 
 
 def hours(rows):
-    return np.datetime_as_string(np.datetime64("1900-01-01T00:00") + np.timedelta64(60, "m") * np.arange(rows)).astype(bytes)
+    return np.datetime_as_string(np.datetime64("1900-01-01T00:00") + np.timedelta64(60, "m") * np.arange(rows)).astype(
+        bytes
+    )
 
 
 def timed_table(series, size):

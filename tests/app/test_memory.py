@@ -109,7 +109,9 @@ def test_unread_answers_are_counted_limited_and_cut_off(tmp_path):
     content = json.dumps(body).encode()
     with Server(tmp_path, "--queue-mb", 16) as server, ExitStack() as stack:
         unread = stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
-        unread.sendall(b"POST /forecast/naive HTTP/1.1\r\nHost: here\r\nContent-Length: %d\r\n\r\n%s" % (len(content), content))
+        unread.sendall(
+            b"POST /forecast/naive HTTP/1.1\r\nHost: here\r\nContent-Length: %d\r\n\r\n%s" % (len(content), content)
+        )
         eventually(lambda: server.metric("forecastd_queue_bytes") > 10 * MIB)
         assert server.metric("forecastd_queue_requests") == 1
         # A second answer does not fit beside the first, which gives way once it has stalled.

@@ -1,6 +1,5 @@
 """Export Chronos-2's layers to one ONNX file with 8-bit weights, and check the file against chronos-forecasting."""
 
-import logging
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,9 @@ from torch import nn
 from forecasting.errors import TrainingError
 from forecasting.pretrained.chronos import Channels, Chronos2
 from training.fit.export import export_graph
+from training.pretrained.rounding import in_integers
 
-# Weights and activations are rounded in blocks of this many, each with its own scale.
-BLOCK = 256
-# The most that the quantiles may differ on average, in deviations of each series. Rounding alone gives about 0.01.
+# The most that the quantiles may differ on average, in deviations of each series. Rounding alone gives about 0.005.
 TOLERANCE = 0.03
 
 
@@ -49,17 +47,10 @@ def export(model: Any) -> onnx.ModelProto:
     return export_graph(Layers(model), inputs, "quantiles", sizes)
 
 
-def in_8_bits(graph: onnx.ModelProto) -> bytes:
-    """A quarter of the size, and half as fast again."""
-    # Importing it would otherwise set up logging for the whole program.
-    logging.root.addHandler(placeholder := logging.NullHandler())
-    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
-
-    logging.root.removeHandler(placeholder)
-    # Level 4 lets the runtime multiply in 8 bits too.
-    quantizer = MatMulNBitsQuantizer(graph, bits=8, block_size=BLOCK, is_symmetric=True, accuracy_level=4)
-    quantizer.process()
-    return quantizer.model.model.SerializeToString()
+def in_8_bits(model: Any) -> bytes:
+    """The encoder is nearly all of the work. Rounding the layers around it too would make four times the error."""
+    layers = [layer for layer in model.encoder.modules() if isinstance(layer, nn.Linear)]
+    return in_integers(export(model), [layer.weight.detach().numpy().T for layer in layers])
 
 
 def checked_difference(exported: Chronos2, pipeline: Any) -> float:

@@ -17,7 +17,7 @@ from forecasting.pretrained.settings import Chronos2Settings
 from forecasting.spec import Scaling, Spec
 from model_store.manifest import Data, FitRecord, Manifest, Source, TrainedUntil
 from model_store.version import Version
-from training.pretrained.export import checked_difference, export, in_8_bits
+from training.pretrained.export import checked_difference, in_8_bits
 
 LIBRARIES = ("forecastd", "chronos-forecasting", "torch", "onnx", "onnxruntime")
 
@@ -29,7 +29,7 @@ def version_of(folder: Path, source: Source, report: Callable[[str], None]) -> V
         patch=config.input_patch_size, levels=config.quantiles, time_scale=config.time_encoding_scale
     )
     report("Exporting to ONNX")
-    onnx = in_8_bits(export(pipeline.model))
+    onnx = in_8_bits(pipeline.model)
     difference = checked_difference(Chronos2(settings, onnx, usable_cores()), pipeline)
     report(f"The export agrees with chronos-forecasting within {difference:.2g} deviations")
     spec = Spec(
