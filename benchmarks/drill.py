@@ -199,14 +199,14 @@ def seconds_until(condition):
 
 
 def caches_and_scores(server, streams):
-    """Whether the windows of a new stream are scored, and a repeated one is a cache hit."""
+    """Whether the windows of a new stream are scored, and a repeated one without a stream is a cache hit."""
 
     def scored():
         return server.get("/models/dsanet/accuracy").json().get("versions", [{}])[0].get("scored", 0)
 
     before, stream = scored(), f"feed-{next(streams)}"
-    for hour in (0, 1, 1):
-        body = {"window": WINDOWS[hour].tolist(), "end": f"2026-02-01T0{hour}:00Z", "stream": stream}
+    for hour, name in ((0, stream), (1, stream), (1, None), (1, None)):
+        body = {"window": WINDOWS[hour].tolist(), "end": f"2026-02-01T0{hour}:00Z", "stream": name}
         response = server.forecast("dsanet", body)
     return response.headers["X-Cache"] == "hit" and scored() > before
 
