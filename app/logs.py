@@ -17,7 +17,7 @@ def log(level: str, event: str, fault: BaseException | None = None, **fields: An
     record = {"time": datetime.now(UTC), "level": level, "event": event, **fields}
     try:
         sys.stderr.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE).decode())
-    except (OSError, TypeError):
+    except OSError, TypeError:
         return  # A full disk or a closed pipe must not fail a request.
 
 

@@ -22,7 +22,7 @@ Device = Literal["auto", "cpu", "cuda"]
 Location = str | os.PathLike[str] | None
 
 
-def load(name: str, store: Location = None, version: int | str | None = None, *, device: Device = "cpu") -> "Model":
+def load(name: str, store: Location = None, version: int | str | None = None, *, device: Device = "cpu") -> Model:
     """Open a stored model. This needs no torch, unless it is to run on a GPU.
 
     Args:
@@ -107,7 +107,7 @@ class Model:
         horizon: int | None = None,
         quantiles: Sequence[float] = (),
         split: Sequence[float] | None = None,
-        against: Sequence["Model"] = (),
+        against: Sequence[Model] = (),
         **reading: Unpack[ReadKeywords],
     ) -> pd.DataFrame:
         """Forecast the rows that the model has not learned from, as it would have at the time.
@@ -135,7 +135,7 @@ class Model:
         horizon: int | None = None,
         by_series: bool = False,
         split: Sequence[float] | None = None,
-        against: Sequence["Model"] = (),
+        against: Sequence[Model] = (),
         **reading: Unpack[ReadKeywords],
     ) -> pd.DataFrame:
         """Score the forecasts that `backtest` gives, beside those of naive, seasonal naive and ridge.
@@ -146,9 +146,7 @@ class Model:
         evaluation = self._evaluation(readings, against, reading, every=every, horizon=horizon, split=split)
         return evaluation.series_table() if by_series else evaluation.table()
 
-    def _evaluation(
-        self, source: Source, others: Sequence["Model"], reading: ReadKeywords, **asked: Any
-    ) -> "Evaluation":
+    def _evaluation(self, source: Source, others: Sequence[Model], reading: ReadKeywords, **asked: Any) -> Evaluation:
         check_not_hidden("training")
         from forecastd.evaluation import Evaluation
 

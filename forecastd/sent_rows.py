@@ -16,7 +16,7 @@ class SentRows(NamedTuple):
     """The server's name for exactly these rows."""
 
     @classmethod
-    def newest(cls, readings: Readings, rows: int, revision: str | None = None) -> "SentRows":
+    def newest(cls, readings: Readings, rows: int, revision: str | None = None) -> SentRows:
         assert readings.timeline is not None
         timeline = readings.timeline.span(max(len(readings.values) - rows, 0), len(readings.values))
         return cls(Readings(readings.values[-rows:].copy(), readings.series, timeline, named=readings.named), revision)
@@ -34,7 +34,7 @@ class SentRows(NamedTuple):
         changed[: len(old)] = ((old != new[: len(old)]) & ~(np.isnan(old) & np.isnan(new[: len(old)]))).any(1)
         return rows - window + np.flatnonzero(changed) if 0 < changed.sum() <= window / 2 else None
 
-    def with_rows(self, readings: Readings, window: int, most_rows: int) -> "SentRows | None":
+    def with_rows(self, readings: Readings, window: int, most_rows: int) -> SentRows | None:
         """After an append of those. None if they lie before these rows, or a window or more after them."""
         shift, held, timeline = self._shift(readings), self.readings, readings.timeline
         if shift is None or timeline is None or not -len(readings.values) < shift < len(held.values) + window - 1:

@@ -1,15 +1,13 @@
 """What a fresh process needs to know about a model, apart from its weights."""
 
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, ValidationInfo, field_validator
 
 from forecasting.architectures import CHRONOS_2, NETWORKS, settings_of
 from forecasting.readings import ReadOptions, TimeGrid
 from forecasting.settings import Format1Settings, Settings
-
-Kind = TypeVar("Kind", bound=Settings)
 
 
 class Frozen(BaseModel):
@@ -102,7 +100,7 @@ class Spec(Frozen):
         kind = settings_of(info.data["architecture"])
         return kind(**{name: value for name, value in dict(values).items() if name in kind.model_fields})
 
-    def settings_as(self, kind: type[Kind]) -> Kind:
+    def settings_as[Kind: Settings](self, kind: type[Kind]) -> Kind:
         """The settings, for code that serves only architectures of that kind."""
         assert isinstance(self.settings, kind)
         return self.settings
@@ -118,7 +116,7 @@ class Spec(Frozen):
         return self.is_pretrained or self.blended_with is not None
 
     @property
-    def unblended(self) -> "Spec":
+    def unblended(self) -> Spec:
         """That of the trained model alone."""
         if self.blended_with is None:
             return self

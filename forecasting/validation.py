@@ -1,15 +1,13 @@
 """Check options against their type, and refuse them in words."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from forecasting.errors import InputError
 
-Options = TypeVar("Options", bound=BaseModel)
 
-
-def validated(kind: type[Options], values: dict[str, Any]) -> Options:
+def validated[Options: BaseModel](kind: type[Options], values: dict[str, Any]) -> Options:
     try:
         return kind.model_validate(values)
     except ValidationError as error:

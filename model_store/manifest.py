@@ -140,7 +140,7 @@ def parse_manifest(content: bytes, name: str, version: int) -> Manifest:
             raise DamagedVersionError(f"{where} is damaged: manifest.json does not match its digest")
         # A folder that was copied or renamed goes by where it is now.
         return Manifest.model_validate(document | {"spec": document, "name": name, "version": version})
-    except (ValueError, KeyError, TypeError, ValidationError):
+    except ValueError, KeyError, TypeError, ValidationError:
         raise DamagedVersionError(f"{where} is damaged: manifest.json cannot be read") from None
 
 

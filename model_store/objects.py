@@ -54,7 +54,7 @@ class Objects:
         with self._explained("list"):
             return list(self._open().list_with_delimiter()["common_prefixes"]) if self.exists() else []
 
-    def under(self, prefix: str) -> list["ObjectMeta"]:
+    def under(self, prefix: str) -> list[ObjectMeta]:
         with self._explained("list"):
             return list(self._open().list(prefix).collect()) if self.exists() else []
 
@@ -107,7 +107,7 @@ class Objects:
             raise StoreError(f"cannot {action} the store {self.location}: {_cause(str(error))}") from error
 
 
-def stamp(item: "ObjectMeta") -> str:
+def stamp(item: ObjectMeta) -> str:
     """Changes when the object does."""
     return f"{item['e_tag']}{item['last_modified']}"
 

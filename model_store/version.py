@@ -31,7 +31,7 @@ class Version:
     weights: dict[str, Tensors]
     """In groups: `network`, `intervals`, `ridge` for the baseline of backtests, and `history` for promotion."""
     backtested_onnx: bytes | None = None
-    open_partner: "Callable[[], Version] | None" = None
+    open_partner: Callable[[], Version] | None = None
     """Of a blend: gives the pretrained version, which is too large to read before it is needed."""
 
     @classmethod
@@ -52,7 +52,7 @@ class Version:
         files = {WEIGHTS: safetensors.numpy.save(flat), ONNX: self.onnx}
         return files if self.backtested_onnx is None else files | {BACKTESTED_ONNX: self.backtested_onnx}
 
-    def as_backtested(self) -> "Version":
+    def as_backtested(self) -> Version:
         """The model that has not learned from the test rows. Without a refit, that is this one."""
         if self.manifest.backtested is None or self.backtested_onnx is None:
             return self
@@ -60,7 +60,7 @@ class Version:
         own = {name.removeprefix(BACKTESTED): group for name, group in self.weights.items() if BACKTESTED in name}
         return Version(manifest, self.backtested_onnx, own, open_partner=self.open_partner)
 
-    def unblended(self) -> "Version":
+    def unblended(self) -> Version:
         """The trained model alone."""
         changes: dict[str, object] = {"spec": self.manifest.spec.unblended}
         if before := self.manifest.backtested:

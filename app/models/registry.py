@@ -33,7 +33,7 @@ class Retry:
     due: float = 0
     pause: float = 0
 
-    def later(self) -> "Retry":
+    def later(self) -> Retry:
         pause = min(2 * self.pause or FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS)
         return Retry(time.monotonic() + pause, pause)
 

@@ -95,6 +95,6 @@ def _exchange(child: subprocess.Popen[bytes], task: tuple[Any, ...]) -> Decoded 
         pickle.dump(task, child.stdin, pickle.HIGHEST_PROTOCOL)
         child.stdin.flush()
         return pickle.load(child.stdout)
-    except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+    except OSError, EOFError, ValueError, pickle.UnpicklingError:
         child.kill()
         return ChildProcessError(f"the decoder ended with status {child.wait()}")

@@ -65,7 +65,7 @@ class Errors(NamedTuple):
     """The sum over rows of the share of intervals that missed, less the share that should."""
 
     @classmethod
-    def none(cls, width: int) -> "Errors":
+    def none(cls, width: int) -> Errors:
         return cls(_AT_FIRST[:, None].repeat(width, axis=1), 0, 0.0)
 
     @property
@@ -73,7 +73,7 @@ class Errors(NamedTuple):
         """For each series, by how much to widen the model's intervals."""
         return self.by_series[FACTOR]
 
-    def with_columns(self, sources: Indices) -> "Errors":
+    def with_columns(self, sources: Indices) -> Errors:
         return self._replace(by_series=np.where(sources < 0, _AT_FIRST[:, None], self.by_series[:, sources]))
 
     def check(self, errors: Units, half_widths: Units) -> Check:
@@ -89,7 +89,7 @@ class Errors(NamedTuple):
         sizes, reach = np.abs(errors), limit * deviations
         return Check(sizes, half_widths, deviations, reach, sizes > reach)
 
-    def after(self, check: Check, outcome: Outcome, horizon: int) -> "Errors":
+    def after(self, check: Check, outcome: Outcome, horizon: int) -> Errors:
         """Learn from a row. Anomalies are left out of what is usual, so that faults do not come to hide each other."""
         sizes, half_widths, deviations, _, unusual = check
         state, rows = self.by_series.copy(), self.rows + 1

@@ -45,7 +45,7 @@ class History(NamedTuple):
     static: Mapping[str, HeldInput]
 
     @classmethod
-    def empty(cls, arrival: Arrival) -> "History":
+    def empty(cls, arrival: Arrival) -> History:
         series = arrival.readings.series
         return cls(arrival.grid, series, series, Rows(len(series), {}), arrival.first, arrival.first - 1, 0, {}, {})
 
@@ -61,7 +61,7 @@ class History(NamedTuple):
     def lacks(self, position: int) -> bool:
         return bool(np.isnan(self.rows.span(position, position + 1)).all())
 
-    def with_series(self, names: tuple[str, ...]) -> "History":
+    def with_series(self, names: tuple[str, ...]) -> History:
         """With a column for each of `names`. Those of series that have gone make way for new ones."""
         if names == self.series or (held := set(self.series)).issuperset(names):
             return self
@@ -81,7 +81,7 @@ class History(NamedTuple):
         )
         return self._replace(series=series, rows=self.rows.with_columns(sources), inputs=inputs, static=static)
 
-    def taking(self, arrival: Arrival, spec: Spec, appends: bool) -> tuple["History", Change]:
+    def taking(self, arrival: Arrival, spec: Spec, appends: bool) -> tuple[History, Change]:
         """It must have the arrival's series already."""
         sent, width = arrival.readings, len(self.series)
         window = min(spec.window, MAX_CELLS // width)
@@ -140,7 +140,7 @@ class History(NamedTuple):
             sent = (sources >= 0) & (True if sent_rows is None else sent_rows[:, None])
         return Change(start, before, np.where(sent, values, before), self.last + 1)
 
-    def _with_inputs(self, arrival: Arrival, start: int, horizon: int, erases: bool) -> "History":
+    def _with_inputs(self, arrival: Arrival, start: int, horizon: int, erases: bool) -> History:
         sent, inputs, static = arrival.readings, dict(self.inputs), dict(self.static)
         sources = columns_of(self.series, sent.series)
         for name, (values, categories) in sent.inputs.items():

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from app import metrics
-from app.streams.storage import HOUR, KEPT_SECONDS, Lifetime, Result, lifetime
+from app.streams.storage import HOUR, KEPT_SECONDS, Lifetime, lifetime
 from app.streams.stream import Stream
 
 
@@ -25,7 +25,7 @@ class ProcessStorage:
         self._queues: dict[Lifetime, OrderedDict[str, None]] = defaultdict(OrderedDict)
         self._totals: dict[tuple[str, int], bytes] = {}
 
-    async def update(self, key: str, change: Callable[[Stream], Result]) -> tuple[Result, bool]:
+    async def update[Result](self, key: str, change: Callable[[Stream], Result]) -> tuple[Result, bool]:
         now, entry = self._clock(), self._entries.get(key)
         stream = entry.stream if entry else Stream()
         earlier = lifetime(stream) if entry else None

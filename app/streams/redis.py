@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from importlib.resources import files
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from blake3 import blake3
@@ -24,7 +24,7 @@ from redis.exceptions import MovedError, ReadOnlyError, RedisError
 from app import metrics
 from app.redis_address import ONE_NODE, next_url
 from app.streams.pieces import Pieces, packed, pieces_of, stream_of, unpacked
-from app.streams.storage import HOUR, KEPT_SECONDS, Result, lifetime
+from app.streams.storage import HOUR, KEPT_SECONDS, lifetime
 from app.streams.stream import Stream
 from forecasting.errors import ForecastdError, StoreError
 
@@ -35,7 +35,6 @@ COPIES_BYTES = 64 << 20
 CONNECTIONS, ROUND_TRIP_LIMIT, PAUSE_AFTER_FAILURE = 16, 1.0, 0.5
 MOST_ATTEMPTS = 50
 TAKEN, KEPT = 0, 1
-Reply = TypeVar("Reply")
 
 
 class _Copy(NamedTuple):
@@ -54,7 +53,7 @@ class RedisStorage:
         self._copies: LRUCache[str, tuple[_Copy, int]] = LRUCache(COPIES_BYTES, lambda entry: entry[1])
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def update(self, key: str, change: Callable[[Stream], Result]) -> tuple[Result, bool]:
+    async def update[Result](self, key: str, change: Callable[[Stream], Result]) -> tuple[Result, bool]:
         key = f"{PREFIX}stream:{blake3(key.encode()).hexdigest(16)}"
         async with self._locks.setdefault(key, asyncio.Lock()):
             # It goes back only once Redis has it as it is.
@@ -146,7 +145,7 @@ class RedisStorage:
             self._copies[key] = _Copy(stream, stamp, fields), size
         return status
 
-    async def _ask(self, command: Callable[[Any], Awaitable[Reply]], tries: int = 3) -> Reply:
+    async def _ask[Reply](self, command: Callable[[Any], Awaitable[Reply]], tries: int = 3) -> Reply:
         """A node that is not the one for our writes has changed nothing, so the command can go to the next."""
         redis = self._redis
         if self._is_up() and time.monotonic() > self._paused_until:

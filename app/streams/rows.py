@@ -32,7 +32,7 @@ class Rows(NamedTuple):
         blocks = [self._block(position, length) for position in range(first, stop, length)]
         return np.concatenate(blocks)[start - first : stop - first]
 
-    def written(self, start: int, values: Units) -> "Rows":
+    def written(self, start: int, values: Units) -> Rows:
         length, stop, blocks = self.block_rows, start + len(values), dict(self.blocks)
         for first in range(start - start % length, stop, length):
             low, high = max(first, start), min(first + length, stop)
@@ -40,12 +40,12 @@ class Rows(NamedTuple):
             blocks[first][low - first : high - first] = values[low - start : high - start]
         return Rows(self.width, blocks)
 
-    def within(self, start: int, stop: int) -> "Rows":
+    def within(self, start: int, stop: int) -> Rows:
         """Without the blocks that lie outside."""
         earliest = start - self.block_rows
         return Rows(self.width, {first: block for first, block in self.blocks.items() if earliest < first < stop})
 
-    def with_columns(self, sources: Indices) -> "Rows":
+    def with_columns(self, sources: Indices) -> Rows:
         rows = Rows(len(sources), {})
         for first, block in self.blocks.items():
             rows = rows.written(first, rearranged(block, sources))

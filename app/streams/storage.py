@@ -1,13 +1,12 @@
 """What the two places for streams have in common: Redis, and the process."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from app.streams.stream import Stream
 
 DAYS, HOUR = 7, 3600
 KEPT_SECONDS = DAYS * 24 * HOUR
-Result = TypeVar("Result")
 
 
 class Lifetime(NamedTuple):
@@ -31,7 +30,7 @@ class Storage(Protocol):
     To drop the stalest instead would drop each of several streams that take turns just before its turn.
     """
 
-    async def update(self, key: str, change: Callable[[Stream], Result]) -> tuple[Result, bool]:
+    async def update[Result](self, key: str, change: Callable[[Stream], Result]) -> tuple[Result, bool]:
         """Change a stream, or an empty one, as one step. Also says whether there was room to keep it.
 
         `change` is called again if another server got there first. Raises StoreError if Redis does not answer.

@@ -37,7 +37,7 @@ def parse_regular(body: bytes, most_items: int = MAX_ROWS) -> Parsed | ParsedLis
     marked, holes = _nulls_marked(body)
     try:
         return _Reading(holes, most_items).of(marked)
-    except (ValueError, TypeError, RuntimeError, KeyError, AttributeError):
+    except ValueError, TypeError, RuntimeError, KeyError, AttributeError:
         # Python's json module writes a missing reading so.
         return parse_regular(body.replace(b"NaN", NULL), most_items) if b"NaN" in body else None
 

@@ -1,17 +1,16 @@
 """Check a request's fields against their schema, and say in words what is wrong."""
 
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from forecasting.errors import InputError
 
 MOST_FIELDS = 100
-Fields = TypeVar("Fields", bound=BaseModel)
 
 
-def checked_fields(schema: type[Fields], fields: Any) -> Fields:
+def checked_fields[Fields: BaseModel](schema: type[Fields], fields: Any) -> Fields:
     if isinstance(fields, dict) and len(fields) > MOST_FIELDS:
         # Some of these are unknown, and pydantic would build an error for each of the rest too.
         fields = dict(islice(fields.items(), MOST_FIELDS))

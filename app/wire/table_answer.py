@@ -25,7 +25,7 @@ def encode_csv(answers: Answers) -> Encoded:
     # orjson writes numbers ten times as fast as Python does.
     numbers = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].replace(b"null", b"").split(b"],[")
     header = ",".join(["window"] * answers.is_list + ["unique_id", "ds", *names]).encode()
-    return Encoded(b"\n".join([header, *map(bytes.__add__, starts, numbers), b""]), details_of(answers))
+    return Encoded(b"\n".join([header, *map(bytes.__add__, starts, numbers, strict=True), b""]), details_of(answers))
 
 
 def encode_arrow(answers: Answers) -> Encoded:

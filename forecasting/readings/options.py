@@ -32,7 +32,7 @@ class ReadOptions(BaseModel):
 
     _inherited: frozenset[str] | None = PrivateAttr(default=None)
 
-    def for_later_files(self, overrides: "ReadOptions") -> "ReadOptions":
+    def for_later_files(self, overrides: ReadOptions) -> ReadOptions:
         """A model's stored options, with the caller's on top.
 
         What readings mean (missing values, zone, hour-ending, aggregation) always carries over. How the

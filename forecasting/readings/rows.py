@@ -42,10 +42,10 @@ class Records(NamedTuple):
     def columns(self) -> tuple[str, ...]:
         return self.series if self.stamps.ids is None else ("", *self.inputs)
 
-    def take(self, rows: Ints) -> "Records":
+    def take(self, rows: Ints) -> Records:
         return self._replace(values=self.values[rows], stamps=self.stamps.take(rows))
 
-    def in_order(self, notes: list[str]) -> "Records":
+    def in_order(self, notes: list[str]) -> Records:
         """By series, and then by time."""
         times, ids = self.stamps.instants, self.stamps.ids
         if (self.stamps.apart if ids is None else self.stamps.apart | (ids[1:] > ids[:-1])).all():
@@ -84,7 +84,7 @@ def fill_rows(
         _ask_about_absent(records, ids, positions)
     if rows > len(taken) and options.absent != "zero":
         notes.append(f"Added {count(rows - len(taken), 'row')} of missing readings where times were skipped.")
-    inputs = dict(zip(records.inputs, map(Input, table[1:], records.inputs.values()), strict=True))
+    inputs = dict(zip(records.inputs, map(Input, table[1:], records.inputs.values(), strict=True), strict=True))
     return np.ascontiguousarray(table[..., 0].T) if ids is None else table[0], inputs, first
 
 

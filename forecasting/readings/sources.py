@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def read_readings(
-    source: "Path | bytes | DataFrame",
+    source: Path | bytes | DataFrame,
     options: ReadOptions = NO_OPTIONS,
     grid: TimeGrid | None = None,
     max_cells: int = MAX_CELLS,

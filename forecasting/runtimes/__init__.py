@@ -14,7 +14,7 @@ from forecasting.errors import InputError
 if TYPE_CHECKING:
     from forecasting.spec import Spec
 
-# Read when torch is imported. Without it, torch 2.13 compiles some GPU kernels as it runs, which needs a C compiler.
+# Read when torch is imported. Without it, torch compiles some GPU kernels as it runs, which needs a C compiler.
 os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
 
 Device = Literal["cpu", "cuda"]
@@ -43,7 +43,7 @@ def choose_device(wanted: str) -> Device:
     return "cpu" if fault else "cuda"
 
 
-def open_runtime(spec: "Spec", onnx: bytes, weights: Tensors, device: Device, threads: int) -> Runtime:
+def open_runtime(spec: Spec, onnx: bytes, weights: Tensors, device: Device, threads: int) -> Runtime:
     if device == "cuda":
         return _torch_module().TorchRuntime.from_weights(spec, weights, device)
     from forecasting.runtimes.onnx_runtime import OnnxRuntime

@@ -42,7 +42,7 @@ class Errors(NamedTuple):
     idle: Mask
     still: Mask
 
-    def only(self, rows: Mask) -> "Errors":
+    def only(self, rows: Mask) -> Errors:
         return Errors(*(part[rows] for part in self))  # type: ignore[arg-type]
 
 

@@ -39,7 +39,7 @@ class Plan(NamedTuple):
     to_learn: Readings | None = None
     """The same with lasting shifts taken out, once they have been measured."""
 
-    def measured(self, learned: int, checked: int, screening: bool) -> "Plan":
+    def measured(self, learned: int, checked: int, screening: bool) -> Plan:
         """With the scaling of the first `learned` rows, and the habits of the first `checked`."""
         given = self.readings.values
         values = levelled(given, checked, self.spec) if screening else given

@@ -101,7 +101,7 @@ def column_name(label: object) -> str:
     return "/".join(map(str, label)) if isinstance(label, tuple) else str(label)
 
 
-def _cells(column: "pd.Series[Any]") -> pa.ChunkedArray:
+def _cells(column: pd.Series[Any]) -> pa.ChunkedArray:
     """Numbers and timestamps stay as they are. The rest may mix words and dates, and is read as a file's text is."""
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()

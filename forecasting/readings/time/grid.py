@@ -55,12 +55,12 @@ class TimeGrid(BaseModel):
     hour_ending: bool = False
 
     @classmethod
-    def fixed(cls, step: int, origin: int = 0) -> "TimeGrid":
+    def fixed(cls, step: int, origin: int = 0) -> TimeGrid:
         # Hourly and finer rows go on through a clock change; coarser ones keep their time of day.
         return cls(unit="microsecond", every=step, origin=origin, local=step > HOUR)
 
     @classmethod
-    def from_alias(cls, alias: str) -> "TimeGrid":
+    def from_alias(cls, alias: str) -> TimeGrid:
         """Reads a pandas alias such as 15min, B, W-MON or QE."""
         if match := re.fullmatch(r"([1-9]\d{0,3})? ?([A-Za-z]+)(?:-([A-Z]{3}))?", alias.strip()):
             every, name, anchor = int(match[1] or 1), _OLDER_ALIASES.get(match[2], match[2]), match[3]

@@ -67,7 +67,7 @@ class Stamps:
         offset = "" if self.offsets is None else offset_text(int(self.offsets[index]))
         return self.where(index) if self.step_count else f"{time}{offset} ({self.where(index)})"
 
-    def take(self, rows: Ints) -> "Stamps":
+    def take(self, rows: Ints) -> Stamps:
         offsets, ids = (None if each is None else each[rows] for each in (self.offsets, self.ids))
         return replace(self, wall=self.wall[rows], offsets=offsets, ids=ids, where=lambda row: self.where(rows[row]))
 

@@ -22,7 +22,7 @@ class Timeline:
     def __len__(self) -> int:
         return self.rows
 
-    def span(self, start: int, stop: int) -> "Timeline":
+    def span(self, start: int, stop: int) -> Timeline:
         """Rows `start` up to `stop`, which may lie before the first row or after the last."""
         return Timeline(self.grid, self.first + start, max(stop - start, 0), self.zone)
 

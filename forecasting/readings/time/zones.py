@@ -36,7 +36,7 @@ def find_zone(zone: str) -> tzinfo:
         if is_fixed(zone):
             return datetime.strptime(zone.replace("UTC", "Z"), "%z").tzinfo or UTC
         return ZoneInfo(zone)
-    except (KeyError, ValueError, OSError, TypeError):
+    except KeyError, ValueError, OSError, TypeError:
         raise InputError(f"The timezone must be an IANA name such as Europe/Berlin, but it is {quote(zone)}.") from None
 
 
