@@ -37,7 +37,7 @@ class ServerError(ForecastdError):
         """The HTTP status; None if no answer came."""
 
 
-class _Conflict(ServerError):
+class ConflictError(ServerError):
     """409, as when the server no longer has a stream's rows."""
 
 
@@ -164,7 +164,7 @@ class Client:
         has_inputs = readings.inputs or readings.static
         if sent and not has_inputs and (rows := sent.changed_rows(readings, window)) is not None:
             options = question.options | {"append": True, "revision": sent.revision}
-            with suppress(_Conflict):
+            with suppress(ConflictError):
                 answer = self._post(question, as_document(readings, rows, question.future, options))
         answer = answer or self._whole(question)
         self._keep(question, SentRows.newest(readings, window, answer.revision))
@@ -185,11 +185,13 @@ class Client:
         appending = options | {"append": True, "erase": False}
         try:
             answer = self._post(question, as_document(readings, rows, future, appending), JSON)
-        except _Conflict:
+        except ConflictError:
             if joined is None or readings.inputs:
                 raise
             everything = np.arange(len(joined.readings.values))
-            answer = self._post(question, as_document(joined.readings, everything, future, options), JSON)
+            # As an append, it cannot displace what another writer has sent.
+            again = appending if joined.readings.fills(question.spec.window) else options
+            answer = self._post(question, as_document(joined.readings, everything, future, again), JSON)
         if joined:
             self._keep(question, joined)
         first_step = place_readings(np.empty((1, 0)), (), end=answer.fields["timestamps"][0], grid=timeline.grid)
@@ -251,7 +253,7 @@ class Client:
         if response.is_success and ("X-Model-Version" in response.headers if body else kind.startswith(JSON)):
             return response
         if kind.startswith("application/problem+json"):
-            refusal = _Conflict if response.status_code == 409 else ServerError
+            refusal = ConflictError if response.status_code == 409 else ServerError
             raise refusal(response.json()["detail"], response.status_code)
         # A proxy on the way, or another program at that address, has answered.
         detail = f"the answer is not forecastd's: {response.status_code} {response.reason_phrase}"

@@ -33,7 +33,8 @@ class Protocol(HttpToolsProtocol):
                 timer.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
+        data = bytes(data)
         self._unset_keepalive_if_required()
         self._head_bytes += len(data)
         try:

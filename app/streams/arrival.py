@@ -31,6 +31,15 @@ class Arrival(NamedTuple):
     erases: bool = True
     """Whether a missing reading replaces one that the stream holds."""
 
+    def leaps(self, start: int, distance: int) -> bool:
+        """Whether one of its rows after `start` lies that far from the one before."""
+        if self.last - start < distance:
+            return False
+        sent = self.positions
+        if sent is None:
+            sent = self.first + np.flatnonzero(~np.isnan(self.readings.values).all(1))
+        return bool(np.diff(np.unique([start, *sent[sent > start], self.last])).max() >= distance)
+
     def spread_out(self, values: Units, start: int) -> tuple[Units, np.ndarray | None]:
         """Its rows of `values`, one for each position from `start` to `last`, and which of those it has."""
         if self.positions is None:

@@ -53,7 +53,11 @@ class Stream:
         except RowsGoneError:
             if not request.readings.fills(spec.window) or request.options.revision is not None:
                 raise
-        return self.take(spec, as_whole_window(spec, request))
+            whole = as_whole_window(spec, request)
+            # Only a request without `append` may turn the stream back, as another writer's newer rows are then lost.
+            if self.history is not None and whole_window(whole.readings).last < self.history.oldest:
+                raise
+        return self.take(spec, whole)
 
     def remember(self, digest: str, request: DecodedRequest, forecast: Forecast) -> Findings:
         """The stream may have moved on, or been started afresh, since the request's rows were taken."""
@@ -104,8 +108,7 @@ class Stream:
         arrival = in_streams_columns(spec, addition(spec, request, history.grid), history.wanted)
         if not same_rows(arrival.grid, history.grid) or (spec.grid and spec.grid.step != history.grid.step):
             raise RowsGoneError(f"the stream's rows are on another grid, of {history.grid.freq!r}; {RESEND}")
-        newer = arrival.first if arrival.positions is None else arrival.last - len(arrival.positions) + 1
-        if arrival.last < history.oldest or newer - history.last >= max(spec.window, 2):
+        if arrival.last < history.oldest or arrival.leaps(history.last, max(spec.window, 2)):
             found, newest = _time(arrival, arrival.last), _time(arrival, history.last)
             raise RowsGoneError(f"the stream's rows end at {newest}, which is too far from {found}; {RESEND}")
         return arrival, history

@@ -38,7 +38,7 @@ def _beyond_a_gap(distance: Units) -> tuple[Mask, Mask]:
             starts, ends = np.flatnonzero(np.diff(far, prepend=False, append=False)).reshape(-1, 2).T
             long = ends - starts > LONGEST_SPIKE
             # A long run that has not ended may be a lasting shift. One that has ended counts as two peaks.
-            ongoing, peaks = long[-1] and far[-1], len(starts) + long.sum()
+            ongoing, peaks = long[-1] and far[-1], len(starts) + int(long.sum())
             if not ongoing and largest[place + 1] > GAP_RATIOS[min(peaks, len(GAP_RATIOS)) - 1] * largest[place]:
                 return far, kept
             kept |= far

@@ -84,7 +84,9 @@ def fill_rows(
         _ask_about_absent(records, ids, positions)
     if rows > len(taken) and options.absent != "zero":
         notes.append(f"Added {count(rows - len(taken), 'row')} of missing readings where times were skipped.")
-    inputs = dict(zip(records.inputs, map(Input, table[1:], records.inputs.values(), strict=True), strict=True))
+    inputs = {
+        name: Input(table[place], categories) for place, (name, categories) in enumerate(records.inputs.items(), 1)
+    }
     return np.ascontiguousarray(table[..., 0].T) if ids is None else table[0], inputs, first
 
 

@@ -85,6 +85,11 @@ def test_its_appends_erase_nothing_and_never_stand_in_for_a_window(server, zoo_p
         pd.testing.assert_frame_equal(table, model.predict(wide[:51]))
         with pytest.raises(forecastd.ServerError, match="too far from"):
             one.forecast("ridge", wide[120:121], stream="two writers", append=True)
+        with pytest.raises(forecastd.ServerError, match="too far from"):
+            one.forecast("ridge", wide.iloc[[51, 52, 53, 120]], stream="two writers", append=True)
+        other.forecast("ridge", wide.shift(freq="100D"), stream="two writers")
+        with pytest.raises(forecastd.ServerError, match="too far from"):
+            one.forecast("ridge", wide[51:52], stream="two writers", append=True)
 
 
 def test_it_sends_its_key_and_waits_as_a_busy_server_asks(zoo_path, monkeypatch):

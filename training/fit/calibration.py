@@ -104,7 +104,7 @@ def _misses(model: ScaledModel, examples: Examples) -> Misses:
     errors = scaled_truth(ready, examples.truth) - (raw.points if raw.centre is None else raw.centre) - median
     # A series that stands still is always covered, and would narrow the intervals of all the others.
     moves = np.ptp(ready.inputs.windows, axis=1, keepdims=True) > 0
-    errors = np.where(moves | np.isnan(examples.batch.windows).any(1, keepdims=True), errors, np.nan)
+    errors = np.where(moves | np.isnan(np.asarray(examples.batch.windows)).any(1, keepdims=True), errors, np.nan)
     return Misses(np.abs(errors) / np.where(errors < 0, median - low, high - median).clip(1e-6), high - low)
 
 

@@ -76,4 +76,4 @@ def _columns(windows: Windows, random: np.random.Generator) -> Indices:
         return np.arange(width)
     targets = np.flatnonzero(windows.is_target)
     chosen = [*random.choice(width, wanted - 1, replace=False), random.choice(targets), *windows.known_columns]
-    return np.unique(chosen)
+    return np.unique(np.array(chosen))

@@ -147,4 +147,5 @@ def _descend(seen: Errors, series: int, seed: int) -> Tensors:
 
 def _weighted_quantiles(values: Scaled, counts: Scaled) -> Scaled:
     present = np.isfinite(values)
-    return np.quantile(values[present], intervals.LEVELS, weights=counts[present], method="inverted_cdf")
+    found = np.quantile(values[present], intervals.LEVELS, weights=counts[present], method="inverted_cdf")
+    return found.astype(np.float32)

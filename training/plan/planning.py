@@ -111,7 +111,7 @@ def _without_stragglers(readings: Readings) -> Readings:
     """A few last rows after a long silence are misdated. A model that claimed them would block every later one."""
     measured = np.flatnonzero(~np.isnan(readings.values).all(1))
     gaps = np.diff(measured)
-    longest_before = gaps[:-LONGEST_SPIKE].max(initial=0)
+    longest_before = int(gaps[:-LONGEST_SPIKE].max(initial=0))
     if not longest_before or not (late := np.flatnonzero(gaps > max(2 * longest_before, LONG_SILENCE))).size:
         return readings
     note = f"The last {count(len(gaps) - int(late[0]), 'row')} came after {gaps[late[0]] - 1:,} empty ones: left out."

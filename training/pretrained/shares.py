@@ -25,7 +25,7 @@ class Evidence(NamedTuple):
 
 def evidence_from(backtest: Backtest, blend: Blend) -> Evidence:
     trained, pretrained = (
-        np.concatenate([each.quantiles for each in backtest.forecasts(model, DECILES)], axis=1)
+        np.concatenate([np.asarray(each.quantiles) for each in backtest.forecasts(model, DECILES)], axis=1)
         for model in (blend.trained, blend.pretrained)
     )
     truth = np.concatenate([each.truth for each in backtest.forecasts(blend.trained)])
