@@ -1,4 +1,4 @@
-"""Regenerate the GPU tables of docs/speed.md: `python -m benchmarks.gpu [TABLE ...]`.
+"""Print how a GPU compares with the CPU: `python -m benchmarks.gpu [TABLE ...]`.
 
 Needs Linux, a CUDA GPU, two quiet cores, wrk and FORECASTD_DATA.
 """
@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
-from benchmarks.common import data_file, hourly_table, publish, store_of_width
+from benchmarks.common import data_file, hourly_table, markdown_table, store_of_width
 from benchmarks.serving.load import NPY, SERVER_CORE, as_npy, measure
 from forecasting.readings import read_readings
 from model_store.store import Store
@@ -46,11 +46,11 @@ def network():
         version = Store(str(store_of_width(width))).open(model)
         cpu, gpu = version.model("cpu", threads=1), version.model(GPU)
         windows = np.random.default_rng(0).normal(size=(2 * max(BATCHES), 192, width)).astype(np.float32)
-        ways = (cpu.runtime.run, gpu.runtime.run_plainly, gpu.runtime.run)
+        ways = (cpu.runtime.run, gpu.runtime.run)
         for batch in BATCHES:
             inputs = np.split(windows, len(windows) // batch)
             rows.append([model, width, batch, *(f"{median_ms(way, inputs):.2f}" for way in ways)])
-    return ["model", "series", "windows", "one CPU core, ms", "GPU, plain torch, ms", "GPU, CUDA graph, ms"], rows
+    return ["model", "series", "windows", "one CPU core, ms", "GPU, ms"], rows
 
 
 def serving():
@@ -99,4 +99,4 @@ if __name__ == "__main__":
     with ThreadPoolExecutor() as pool:
         list(pool.map(store_of_width, WIDTHS))
     for name in sys.argv[1:] or TABLES:
-        publish("speed.md", f"gpu-{name}", *TABLES[name]())
+        print(f"\n{name}\n{markdown_table(*TABLES[name]())}", flush=True)

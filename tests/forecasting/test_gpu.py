@@ -1,6 +1,5 @@
 """What only a GPU can show, and what is said when there is none to use."""
 
-import gc
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +12,6 @@ from forecasting.architectures import NETWORKS
 from forecasting.errors import InputError
 from forecasting.models.interface import Batch
 from forecasting.networks.weights import weights_of
-from forecasting.runtimes.cuda_graphs import CudaGraphs
 from tests.models import WINDOW, csv_of, fit_tiny, waves
 from tests.processes import FORECASTD, torchrun
 from training.fit.ranks import Ranks, joined
@@ -62,44 +60,6 @@ def test_batches_of_any_size_are_right_while_other_versions_load(zoo):
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(check, [*NETWORKS, "ridge"] * 4))
-
-
-@pytest.mark.gpu
-def test_a_model_outlives_others_and_they_give_their_memory_back():
-    class Product(torch.nn.Module):
-        def forward(self, feeds):
-            # So long a product is split up, which takes cuBLAS's scratch memory.
-            return (feeds["window"] @ feeds["window"].T,)
-
-    def recorded():
-        graphs = CudaGraphs(Product(), {})
-        graphs.run(ones, 1)
-        return graphs
-
-    ones, held = {"window": np.ones((16, 1 << 16), np.float32)}, []
-    model = recorded()
-    for _ in range(6):
-        model = recorded()
-        model.run(ones, 1)
-        torch.cuda.empty_cache()
-        np.testing.assert_array_equal(model.run(ones, 1), 1 << 16)
-        held.append(torch.cuda.memory_reserved())
-    assert held[-1] <= held[1]
-
-
-@pytest.mark.gpu
-def test_a_model_can_be_dropped_within_a_recording(zoo):
-    others = [zoo.open("dsanet").forecaster("cuda")]
-    others[0].try_out()
-
-    class Dropping(torch.nn.Module):
-        def forward(self, feeds):
-            if torch.cuda.is_current_stream_capturing():
-                others.clear()
-                gc.collect()
-            return (feeds["window"] + 1,)
-
-    assert CudaGraphs(Dropping(), {}).run({"window": np.ones((1, 1), np.float32)}, 1) == [2]
 
 
 @pytest.mark.gpu
