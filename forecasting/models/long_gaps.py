@@ -48,7 +48,8 @@ def _mean(values: Units, present: Mask) -> Units:
 
 def _by_phase(values: Units | Mask, cycle: int) -> Units:
     """`[series, cycle]`: the sum at each phase."""
-    return np.pad(values, ((0, 0), (0, -values.shape[1] % cycle))).reshape(len(values), -1, cycle).sum(1, float)
+    padded = np.pad(np.asarray(values, np.float64), ((0, 0), (0, -values.shape[1] % cycle)))
+    return padded.reshape(len(values), -1, cycle).sum(1)
 
 
 def _explained_by(pattern: Units, rest: Units, present: Mask) -> Units:

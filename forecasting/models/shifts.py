@@ -49,13 +49,13 @@ def level_offsets(values: Scaled | Units, block: int, largest_jump: float) -> Un
     jumps = np.abs(np.convolve(changes, np.full(block, 1 / block), "valid"))
     # A series that has grown far beyond its size in training makes larger jumps by chance.
     noise = np.median(np.abs(np.diff(changes)))
-    largest_jump = max(largest_jump, jumps.max() / 4, noise)
+    largest_jump = max(largest_jump, float(jumps.max()) / 4, float(noise))
     offsets = np.zeros(len(values))
     while jumps[place := int(jumps.argmax())] > largest_jump:
         jumps[max(place - block + 1, 0) : place + block] = 0
         after = changes[place : place + block]
         # A short peak moves a block's mean, but not its median.
-        if abs(step := np.median(after)) > largest_jump / 2:
+        if abs(step := float(np.median(after))) > largest_jump / 2:
             jumped = after / step > 0.5
             # Less than a block may be left of the old level, and then the changes end where it does.
             cut = block - jumped[::-1].argmax() if place == 0 and jumped[0] else place + block + jumped.argmax()

@@ -140,7 +140,7 @@ def _copies(records: Records, how: str | None, notes: list[str]) -> Ints:
     differs = (one != other) & ~(np.isnan(one) & np.isnan(other))
     if differs.any() and not how:
         pair, column = np.argwhere(differs)[0]
-        index = indices[pair]
+        index = int(indices[pair])
         name = records.columns[column] if stamps.ids is None or column else records.series[stamps.ids[index]]
         found = f"{stamps.describe(index)} comes again as {stamps.describe(index + 1)}"
         problem = f"Each time must have one reading, but {found} with another value of {quote(name)}."
@@ -184,7 +184,7 @@ def _aggregate(records: Records, positions: Ints, options: ReadOptions, notes: l
         # Rows after the last reading hold only coming inputs, and do not finish a sum.
         sizes = np.add.reduceat(times <= times[read].max(), starts, dtype=np.int64)
         past = np.flatnonzero(sizes)
-        combined[np.ix_(past[_unfinished(sizes[past], positions[starts[past]], notes)], ~known)] = np.nan
+        combined[past[_unfinished(sizes[past], positions[starts[past]], notes)][:, None], ~known] = np.nan
     return records.take(starts)._replace(values=combined), positions[starts]
 
 

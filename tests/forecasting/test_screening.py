@@ -67,6 +67,13 @@ def test_two_cycles_after_a_shift_it_is_followed_and_the_others_are_unharmed(for
     assert (errors[:2] < 1.1 * clean[:2]).all()
 
 
+def test_a_series_that_has_just_leapt_does_not_take_the_others_along(forecaster):
+    windows, truth = examples()
+    clean, _ = scores(forecaster, windows, truth)
+    windows[:, -6:, 2] += 80
+    assert (scores(forecaster, windows, truth)[0][:2] < 1.05 * clean[:2]).all()
+
+
 def test_an_outage_is_passed_over_and_a_series_that_stays_down_is_forecast_there(forecaster):
     windows, truth = examples()
     clean, _ = scores(forecaster, windows, truth)

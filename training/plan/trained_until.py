@@ -45,7 +45,7 @@ def ends_earlier(new: Manifest, old: Manifest) -> bool:
 
 
 def _row_sums(values: Units) -> Units:
-    return np.nansum(np.ascontiguousarray(values), axis=1)
+    return np.asarray(np.nansum(np.ascontiguousarray(values), axis=1), np.float64)
 
 
 def _fingerprint(sums: Units) -> str:

@@ -134,7 +134,7 @@ def _days(table: Table, cells: pa.Array, where: Where, options: ReadOptions) -> 
         table.notes.append(f"Read dates as {'day' if order == _DAY_FIRST else 'month'} first.")
         table.settled["date_format"] = options.date_format or order
     elif len(unclear := np.flatnonzero(days[_DAY_FIRST] != days[_MONTH_FIRST])):
-        found = f"{quote(cells[unclear[0]].as_py())} ({where(unclear[0])})"
+        found = f"{quote(cells[unclear[0]].as_py())} ({where(int(unclear[0]))})"
         advice = f"Give `date_format={_DAY_FIRST}` or `date_format={_MONTH_FIRST}`."
         raise InputError(f"{found} can be read day first or month first. {advice}")
     return days[order]
