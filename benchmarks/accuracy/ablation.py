@@ -4,6 +4,7 @@ It leaves out the blend, which would hide a weak network, and the export, which 
 """
 
 import sys
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -27,7 +28,7 @@ if __name__ == "__main__":
     settings = dict.fromkeys({"blend", part} - {"whole"}, False)
     shape = {"window": window, "horizon": HORIZON, "split": (0.6, 0.2, 0.2)}
     options = TrainOptions(model=model, name=model, max_steps=steps, seed=seed, set=settings, **shape)
-    plan, device = plan_new(read_readings(file), options, None), choose_device("auto")
+    plan, device = plan_new(read_readings(Path(file)), options, None), choose_device("auto")
     fitted = Fitting(options, Ranks(0, 1, torch.device(device)), lambda _: None).first(plan)
     runtime = TorchRuntime(fitted.network, fitted.spec, device)
     network = trained_model(fitted.spec, runtime, weights_of(fitted.network))
