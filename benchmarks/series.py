@@ -43,10 +43,13 @@ def of_subsets(name):
 
     every = np.ones_like(tenth)
     usual = errors(whole, every, whole.window)
+    # A series that never moved, or has no reading, has no error on that scale.
+    short = errors(whole, every, whole.window // 3)
+    scored = np.isfinite(usual + short)
     return [
         errors(without, every, whole.window)[tenth].mean() / usual[tenth].mean(),
         errors(whole, tenth, whole.window).mean() / usual[tenth].mean(),
-        errors(whole, every, whole.window // 3).mean() / usual.mean(),
+        short[scored].mean() / usual[scored].mean(),
     ]
 
 
