@@ -18,10 +18,13 @@ from forecasting.errors import InputError, TooLargeError
 from forecasting.forecaster import Forecast
 from forecasting.pretrained.lists import check_work
 from forecasting.query import Query
+from forecasting.spec import Spec
 
 # In one run of a model. A request that wants more is a large answer.
 MOST_VALUES = 500_000
 MOST_EXPLAINED = 20_000
+# Series times rows and steps, in a request with more series than the model was trained on.
+MOST_NEW_CELLS = 2_000_000
 
 
 class Answer(NamedTuple):
@@ -123,7 +126,7 @@ def _hindrance(job: Job) -> Outcome | None:
         if request.options.history and job.answer_type != JSON:
             raise InputError("`history` needs an answer in JSON")
         if isinstance(request, DecodedRequest):
-            query = request.query
+            _check_width(job.model.manifest.spec, query := request.query)
             # The forecasts of one window are never too many, as the model's own horizon limits them.
             values += (len(query.levels) + job.is_list) * query.horizon * len(query.targets)
         elif job.explain:
@@ -143,10 +146,18 @@ def _hindrance(job: Job) -> Outcome | None:
     return LargeAnswer(values) if values > MOST_VALUES and not job.has_turn else None
 
 
+def _check_width(spec: Spec, query: Query) -> None:
+    """A short window is made up to a whole one, so a small body that names many series would cost far more."""
+    most = max(len(spec.series), MOST_NEW_CELLS // (spec.unblended.window + spec.horizon))
+    if not spec.is_pretrained and len(query.series) > most:
+        raise TooLargeError(f"this model takes {most:,} series at once; found {len(query.series):,}")
+
+
 def _values_computed(model: ServedModel, query: Query) -> int:
-    """A trained model works out all its steps and series, whichever are wanted."""
+    """A trained model works out all its steps, whichever are wanted, and the rows that a short window lacks."""
     spec = model.manifest.spec
-    return max(len(query.levels), 1) * (spec.horizon if spec.series else query.horizon) * len(query.series)
+    steps, lacking = (spec.horizon, spec.unblended.window - len(query.window)) if spec.series else (query.horizon, 0)
+    return (max(len(query.levels), 1) * steps + max(lacking, 0)) * len(query.series)
 
 
 def _explain(job: Job) -> Progress:
