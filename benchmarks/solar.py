@@ -16,7 +16,7 @@ from tests.processes import RedisServer, Server, free_port
 
 FOLDER = WORK / "solar"
 SHAPE = ("--window", 192, "--horizon", 24, "--split", "0.6,0.2,0.2")
-BUDGETS = {"cgmf": (0.5, 1, 2), "dsanet": (0.25, 1)}
+MINUTES = {"cgmf": 2, "dsanet": 1}
 
 
 def trained(label, model, *flags, **options):
@@ -24,16 +24,6 @@ def trained(label, model, *flags, **options):
     return remembered(
         FOLDER / f"{model}-{label}.json", lambda: train(data_file("solar_AL.parquet"), FOLDER, *flags, **options)
     )
-
-
-def budgets():
-    rows = []
-    for model, minutes in ((name, each) for name in BUDGETS for each in BUDGETS[name]):
-        run = trained(minutes, model, "--max-minutes", minutes, threads=2)
-        rse = run["backtest"]["model"]["rse"]
-        cost = (f"{run['fit']['steps']:,}", f"{run['wall_seconds']:.0f} s", f"{run['peak_mb']:,.0f} MB")
-        rows.append([model, minutes, f"{rse[2]:.4f} / {rse[23]:.4f}", *cost])
-    return ["model", "`--max-minutes`", "test RSE, step 3 / 24", "steps", "whole command", "peak memory"], rows
 
 
 def ranks():
@@ -50,7 +40,7 @@ def ranks():
 def over_http():
     """Post every test window to a server with Redis, and score the answers."""
     values, rows = read_readings(data_file("solar_AL.parquet")).values, []
-    manifests = [trained(most, model, "--max-minutes", most, threads=2) for model, (*_, most) in BUDGETS.items()]
+    manifests = [trained(most, model, "--max-minutes", most, threads=2) for model, most in MINUTES.items()]
     start = len(values) - manifests[0]["data"]["split"][2]
     truth = np.pad(values[start:], ((23, 23), (0, 0)), constant_values=np.nan)
     with RedisServer("--maxmemory", "256mb") as redis, Server(FOLDER, "--redis-url", redis.url) as server:
@@ -66,7 +56,7 @@ def over_http():
     return ["model", "windows posted", "largest difference in RSE, CORR or MAE at any step"], rows
 
 
-TABLES = {table.__name__: table for table in (budgets, ranks, over_http)}
+TABLES = {table.__name__: table for table in (ranks, over_http)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or TABLES:

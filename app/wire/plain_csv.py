@@ -21,7 +21,7 @@ from forecasting.spec import Spec
 
 TIME_NAMES = ("", "time", "timestamp", "date", "datetime", "ds")
 # The reader may take such a column for the rows' numbers, or for a part of a long table.
-SPECIAL_NAME = re.compile(r"(?i)(^|,)(id|idx|index|no|nr|row.*|.*_id|ds|y|#)(,|$)")
+SPECIAL_NAME = re.compile(r"(?i)(^|,)(id|idx|index|no|nr|row[^,]*|[^,]*_id|ds|y|#)(,|$)")
 TIMES = re.compile(r"([12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?(Z|[+-]\d\d:\d\d)?)?\n)+")
 MOST_ROWS = 10_000
 
