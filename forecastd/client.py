@@ -190,7 +190,7 @@ class Client:
                 raise
             everything = np.arange(len(joined.readings.values))
             # As an append, it cannot displace what another writer has sent.
-            again = appending if joined.readings.fills(question.spec.window) else options
+            again = appending if len(everything) >= question.spec.window else options
             answer = self._post(question, as_document(joined.readings, everything, future, again), JSON)
         if joined:
             self._keep(question, joined)

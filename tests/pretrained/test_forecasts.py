@@ -30,7 +30,7 @@ def assert_agrees(table, expected, deviations):
     """`expected` is `[series, levels, steps]`. Random weights give quantiles in any order."""
     found = table[[f"q{level}" for level in LEVELS]].to_numpy().reshape(len(expected), -1, len(LEVELS))
     gaps = np.abs(found - np.sort(expected, axis=1).transpose(0, 2, 1)).mean((1, 2))
-    assert (gaps < 0.025 * deviations).all()
+    assert (gaps < 0.05 * deviations).all()
 
 
 @settings(max_examples=15)

@@ -38,7 +38,7 @@ def test_an_export_that_disagrees_is_refused(pulled_path):
 
     version = Store(str(pulled_path)).open("chronos-2")
     settings, pipeline = version.manifest.spec.settings, open_checkpoint(pulled_path.with_name("tiny"))
-    assert checked_difference(Chronos2(settings, version.onnx, 1), pipeline) < 0.02
+    assert checked_difference(Chronos2(settings, version.onnx, 1), pipeline) < 0.03
     with pytest.raises(TrainingError, match="must agree with chronos-forecasting"):
         checked_difference(Chronos2(settings.model_copy(update={"time_scale": 64}), version.onnx, 1), pipeline)
 

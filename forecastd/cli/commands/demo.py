@@ -9,7 +9,7 @@ from forecasting.simulated import simulated_readings
 from model_store.store import Store
 from training.options import TrainOptions
 
-STEPS, MINUTES = 250, 0.25
+STEPS, MINUTES = 600, 0.5
 
 
 def configure(parser: ArgumentParser) -> None:
