@@ -35,9 +35,8 @@ class Arrival(NamedTuple):
         """Whether one of its rows after `start` lies that far from the one before."""
         if self.last - start < distance:
             return False
-        sent = self.positions
-        if sent is None:
-            sent = self.first + np.flatnonzero(~np.isnan(self.readings.values).all(1))
+        rows = np.flatnonzero(~np.isnan(self.readings.values).all(1))
+        sent = self.first + rows if self.positions is None else self.positions[rows]
         return bool(np.diff(np.unique([start, *sent[sent > start], self.last])).max() >= distance)
 
     def spread_out(self, values: Units, start: int) -> tuple[Units, np.ndarray | None]:
