@@ -12,7 +12,7 @@ from typing import Any
 
 from blake3 import blake3
 from redis.asyncio import Redis
-from redis.exceptions import OutOfMemoryError, RedisError
+from redis.exceptions import MovedError, OutOfMemoryError, ReadOnlyError, RedisError
 
 from app import metrics
 from app.logs import log
@@ -39,7 +39,7 @@ class RedisCache:
         self._reads: list[tuple[bytes, asyncio.Future[Any]]] = []
         self._writes: list[tuple[bytes, bytes]] = []
         self._wanted = asyncio.Event()
-        self._answering = False
+        self._answering = self._was_redirected = False
         self._reported: bool | None = None
         self._room = 0.0
         self._room_expires = 0.0
@@ -76,6 +76,7 @@ class RedisCache:
             except (RedisError, OSError, ValueError, TypeError, KeyError) as error:
                 await self._start_again(error)
                 continue
+            self._was_redirected = False
             self._report(True)
             timer = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._wanted.set)
             await self._wanted.wait()
@@ -116,13 +117,17 @@ class RedisCache:
         return replies[-1] if keys and isinstance(replies[-1], list) else []
 
     async def _start_again(self, error: Exception) -> None:
-        self._report(False, type(error).__name__)
+        # After a failover the primary is one connection away, and streams must not be dropped meanwhile.
+        redirected = isinstance(error, MovedError | ReadOnlyError) and not self._was_redirected
+        self._was_redirected = True
+        if not redirected:
+            self._report(False, type(error).__name__)
         self._room_expires = 0
         with suppress(RedisError, OSError):
             async with asyncio.timeout(ROUND_TRIP_LIMIT):
                 await self._redis.aclose()
         self._redis = Redis.from_url(next_url(self._url, error), socket_timeout=None)
-        await asyncio.sleep(RETRY_SECONDS)
+        await asyncio.sleep(0 if redirected else RETRY_SECONDS)
 
     def _report(self, up: bool, cause: str | None = None) -> None:
         self._answering = up

@@ -19,8 +19,8 @@ LARGEST_LOG_FACTOR = 2.5
 # Each series also follows its own misses, slowly, and the size of its last ten errors or so.
 SERIES_RATE, RECENT_RATE, RECENT_WEIGHT = 0.002, 0.1, 0.3
 
-# In deviations. Normal errors pass this once in 20,000 readings, and 97% of six-deviation faults do.
-LIMIT = 4.05
+# In deviations. Normal errors pass this once in 30,000 readings, and 96% of six-deviation faults do.
+LIMIT = 4.15
 # Errors with heavier tails lie between 3 and 4 deviations more often than this, and get a wider limit.
 USUAL_SHOULDER, LIMIT_PER_SHOULDER = 0.004, 350
 # Of a normal error, in half-widths.

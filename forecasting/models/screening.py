@@ -16,7 +16,7 @@ from forecasting.models.gaps import fill_gaps, repeat_history
 from forecasting.models.interface import Finding
 from forecasting.models.intervals import is_still
 from forecasting.models.scaler import Inputs, Scaler, moments
-from forecasting.models.shifts import Limits, Shifts, block_rows, level_rows, remove_sleep
+from forecasting.models.shifts import Limits, Shifts, block_rows, level_rows, remove_old_levels
 from forecasting.models.wild import LONGEST_SPIKE, WildReadings
 from forecasting.spec import Habits, Spec
 
@@ -47,7 +47,7 @@ class Screening:
         if self._wild is not None and len(self._unscaled):
             findings += _remove_far(exact, self._unscaled)
             if self._changes is not None:
-                findings += remove_sleep(exact, self._unscaled, self._block)
+                findings += remove_old_levels(exact, self._unscaled, self._block)
         scaled, centre, unit, whole = self._scaler.finish(exact)
         missing = None if whole else self._fill(scaled)
         inputs = Inputs(scaled, missing, centre, unit, None if missing is None else missing.sum(1, np.int32), findings)

@@ -7,6 +7,7 @@ import numpy as np
 
 from forecasting.arrays import Indices, Mask, Scaled, Units
 from forecasting.models.interface import Finding
+from forecasting.models.scaler import inverse, moments
 from forecasting.spec import Spec
 
 SHORTEST_BLOCK = 7
@@ -20,6 +21,8 @@ SHARE_TO_NEW_LEVEL = 0.4
 # A promotion or Christmas looks like a shift at first. So the new level must have lasted nearly two blocks,
 # unless the jump is this many times the limit.
 LASTING, UNMISTAKABLE = 1.75, 5
+# Without habits to go by, a move must be this many times the deviation on its two sides. Steady growth comes to 3.5.
+FAR_MOVE = 8
 NO_ROWS: Indices = np.empty(0, np.intp)
 
 
@@ -65,17 +68,38 @@ def level_offsets(values: Scaled | Units, block: int, largest_jump: float) -> Un
     return np.where(np.abs(offsets) > largest_jump / 2, offsets, 0)
 
 
-def remove_sleep(windows: Units, columns: Indices, block: int) -> list[Finding]:
-    """In place, for series that training gave no scale: a first run of one value that they have left for good."""
-    values = windows[..., columns]
+def remove_old_levels(windows: Units, columns: Indices, block: int) -> list[Finding]:
+    """In place, for series that training gave no scale: the readings before they woke, or moved far, for good."""
+    values, lasting = windows[..., columns], math.ceil(LASTING * block)
+    if values.shape[1] <= lasting:
+        return []
+    old_rows = np.maximum(_rows_asleep(values, block, lasting), _rows_before_a_move(values, lasting))
+    findings = []
+    for sample, place in np.argwhere(old_rows).tolist():
+        windows[sample, : old_rows[sample, place], columns[place]] = np.nan
+        findings.append(Finding(sample, int(columns[place]), "shift", int(old_rows[sample, place]) - 1))
+    return findings
+
+
+def _rows_asleep(values: Units, block: int, lasting: int) -> Indices:
+    """`[batch, series]`: the length of a first run of one value that never comes back, or 0."""
     same = values == values[:, :1]
     asleep, moving = same.argmin(1), (~same & ~np.isnan(values)).sum(1)
-    woken = (asleep >= block) & (same.sum(1) == asleep) & (moving >= LASTING * block)
-    findings = []
-    for sample, place in np.argwhere(woken).tolist():
-        windows[sample, : asleep[sample, place], columns[place]] = np.nan
-        findings.append(Finding(sample, int(columns[place]), "shift", int(asleep[sample, place]) - 1))
-    return findings
+    return np.where((asleep >= block) & (same.sum(1) == asleep) & (moving >= lasting), asleep, 0)
+
+
+def _rows_before_a_move(values: Units, lasting: int) -> Indices:
+    """`[batch, series]`: the rows before the cut that best parts two levels, if they are far apart, or else 0."""
+    mean, deviation = moments(values, 1)
+    counts, sums = (~np.isnan(values)).cumsum(1), np.nancumsum((values - mean) * inverse(deviation), 1)
+    total = counts[:, -1:]
+    before, after = counts.clip(1), (total - counts).clip(1)
+    # The share of the variance that lies between the two parts, which gives their distance and the spread within them.
+    between = np.square(sums) / (before * after)
+    squared_distance = np.square(sums / before + sums / after)
+    cut = between.argmax(1, keepdims=True)
+    far = (squared_distance > FAR_MOVE**2 * (1 - between)) & (after >= lasting) & (counts > 1)
+    return np.where(np.take_along_axis(far, cut, 1), cut + 1, 0)[:, 0]
 
 
 class Shifts:

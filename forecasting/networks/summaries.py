@@ -6,10 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from forecasting.models.linear_maps import FADING
+
 SINGLE_CHANGES = 12
 CHANGE_SPANS = (3, 6, 12)
-# From this many cycles in the window, there is also a mean in which each counts this share of the next.
-MANY_CYCLES, FADING = 6, 0.7
+# From this many cycles in the window, there is also a mean in which newer ones count more.
+MANY_CYCLES = 6
 
 
 def outline(window: int, spans: int) -> Tensor:

@@ -1,6 +1,7 @@
 """Chronos-2 as a `Model`: it screens each window, reads as much of it as the work allows, and bounds the forecast."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from forecasting.arrays import Mask, Units
 from forecasting.errors import InputError
 from forecasting.models.far import far_rows
 from forecasting.models.interface import Batch, Finding, Prediction
+from forecasting.models.scaler import SPREAD_OF_ONE
 from forecasting.pretrained.chronos import Network
 from forecasting.pretrained.groups import count_channels, forecast_groups
 from forecasting.pretrained.inputs import known_inputs
@@ -60,7 +62,10 @@ class PretrainedModel:
             raise InputError("the readings are too large to give a finite forecast")
         # This also leaves a series without a forecast if all of its readings are older than the rows that were read.
         lowest, highest = np.fmin.reduce(past), np.fmax.reduce(past)
-        found[..., columns] = np.where(highest > lowest, quantiles, lowest)
+        # One reading shows no spread, but that does not make the series a constant.
+        spread = SPREAD_OF_ONE * np.abs(lowest) * ((~np.isnan(past)).sum(0) == 1)
+        places = np.array([NormalDist().inv_cdf(level) for level in self.network.settings.levels])
+        found[..., columns] = np.where(highest > lowest, quantiles, lowest + places[:, None, None] * spread)
         return found
 
     def _bounds(self, series: tuple[str, ...], windows: Units) -> tuple[Units, Units]:
@@ -91,7 +96,7 @@ def _stale_or_stuck(windows: Units, is_forecast: Mask) -> list[Finding]:
     present = ~np.isnan(windows)
     last = np.where(present.any(1), windows.shape[1] - 1 - present[:, ::-1].argmax(1), -1)
     stale = np.asarray(~present[:, -2:].any(1))
-    stuck = ~stale & (np.fmin.reduce(windows, 1) == np.fmax.reduce(windows, 1))
+    stuck = ~stale & (present.sum(1) > 1) & (np.fmin.reduce(windows, 1) == np.fmax.reduce(windows, 1))
     rows = np.where(stale, last, present.argmax(1))
     return [
         Finding(sample, column, "stale" if stale[sample, column] else "stuck", int(rows[sample, column]))

@@ -44,6 +44,15 @@ def test_scores_and_the_cache_follow_a_failover(zoo_path):
         assert health(server) == (1, 0)
 
 
+def test_a_failover_that_an_idle_server_notices_is_no_outage(zoo_path):
+    with replicated_redis() as pair, Server(zoo_path, "--redis-url", pair.url) as server:
+        eventually(lambda: health(server) == (1, 0))
+        pair.fail_over()
+        eventually(lambda: "errorstat_READONLY" in pair.replica.client.info("errorstats"))
+        send_two_windows(server)
+        assert (scored(server), "redis_down" in server.log) == (3, False)
+
+
 def test_a_cluster_is_used_through_any_of_its_nodes(zoo_path):
     with redis_cluster() as nodes:
         with Server(zoo_path, "--redis-url", nodes[0].url) as first:

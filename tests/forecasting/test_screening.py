@@ -67,6 +67,16 @@ def test_two_cycles_after_a_shift_it_is_followed_and_the_others_are_unharmed(for
     assert (errors[:2] < 1.1 * clean[:2]).all()
 
 
+def test_a_shift_is_followed_in_a_new_series_too_and_growth_is_none(forecaster):
+    windows, truth = examples()
+    names = ("north", "south", "harbour")
+    grown = windows + np.arange(WINDOW)[:, None] * [0, 0, 5]
+    assert not forecaster.model.predict(Batch(grown, series=names)).findings
+    windows[:, -48:, 2] += 50
+    points = forecaster.model.predict(Batch(windows, series=names)).points
+    assert np.abs(points - truth - 50)[..., 2].mean() < 1.5
+
+
 def test_a_series_that_has_just_leapt_does_not_take_the_others_along(forecaster):
     windows, truth = examples()
     clean, _ = scores(forecaster, windows, truth)

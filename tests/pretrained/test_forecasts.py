@@ -142,3 +142,11 @@ def test_the_command_line_plots_any_file(pulled_path, tmp_path, capsys):
     assert (tmp_path / "plot.png").stat().st_size
     assert main(["models", "--store", str(pulled_path)]) == 0
     assert "chronos-2  1        default  chronos-2" in capsys.readouterr().out
+
+
+def test_one_reading_is_no_constant(model):
+    values = waves(50)
+    values[:-1, 0] = np.nan
+    table = model.predict(frame_of(values), horizon=1, quantiles=[0.1, 0.9])
+    assert table["q0.1"][0] < table["forecast"][0] == values[-1, 0] < table["q0.9"][0]
+    assert not any("stayed" in note for note in table.attrs["notes"])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forecasting.arrays import Scaled
-from forecasting.models.linear_maps import repeat_map
+from forecasting.models.linear_maps import apply_map, fading_map, repeat_map
 from forecasting.settings import VARSettings
 from forecasting.spec import Spec
 from training.plan.split import Split
@@ -36,12 +36,19 @@ def baseline_maps(spec: Spec, ridge: Scaled) -> dict[str, Scaled]:
 
 
 def fit_ridge(windows: Windows, split: Split, penalty: float | None = None) -> Solution:
-    """From each series' own window to its next steps, with weights shared by all series."""
+    """From each series' own window to its next steps, with weights shared by all series.
+
+    The penalty draws it towards a mean of the last cycles. Drawn towards 0, it would lead back to an old level.
+    """
+    spec = windows.spec
+    usual = fading_map(spec.window, spec.horizon, spec.season)
 
     def pairs(batch: ScaledBatch) -> Pairs:
-        return by_series(batch.feeds["window"]), by_series(batch.truth)
+        window = batch.feeds["window"]
+        return by_series(window), by_series(batch.truth - apply_map(usual, window))
 
-    return _fit(windows, split, pairs, MOST_VALUES // (windows.spec.window + windows.spec.horizon), penalty)
+    found = _fit(windows, split, pairs, MOST_VALUES // (spec.window + spec.horizon), penalty)
+    return found._replace(map=found.map + usual)
 
 
 def fit_var(windows: Windows, split: Split, penalty: float | None = None) -> Solution:
