@@ -17,11 +17,6 @@ STEPS = 1000
 BY_NAME = {situation.__name__: situation for situation in (*SITUATIONS, nightly_job)}
 
 
-def situations_of(model):
-    """CGMF's 30 nights would take longer than all the rest, and promotion has no rule of its own for it."""
-    return [name for name in BY_NAME if (model, name) != ("cgmf", "nightly_job")]
-
-
 def measure(model, situation):
     names = (f"m{number}" for number in count())
 
@@ -42,9 +37,9 @@ def measure(model, situation):
 
 for wanted in sys.argv[1:]:
     model, _, situation = wanted.partition(":")
-    for name in [situation] if situation else situations_of(model):
+    for name in [situation] if situation else BY_NAME:
         measure(model, name)
 if not sys.argv[1:]:
-    columns = [{line: figure for name in situations_of(m) for line, figure in measure(m, name).items()} for m in MODELS]
-    rows = [[line, *(column.get(line, "not run") for column in columns)] for line in columns[0]]
+    columns = [{line: figure for name in BY_NAME for line, figure in measure(m, name).items()} for m in MODELS]
+    rows = [[line, *(column[line] for column in columns)] for line in columns[0]]
     publish("feeds.md", "feeds", ["situation", *MODELS.values()], rows)

@@ -34,6 +34,8 @@ class Outcome(NamedTuple):
     stopped_by: str
     best_step: int
     best_error: float
+    first_error: float = 0.0
+    """Before any step."""
 
 
 def descend(
@@ -59,6 +61,7 @@ def descend(
             return float(objective.relative_errors(network, quick=True).mean())
 
     best, best_weights = check(averaged), copy.deepcopy(averaged.state_dict())
+    first_error = best
     # The last check must fit in the budget too.
     check_seconds = time.monotonic() - started
     step = best_step = checked_step = stale_checks = 0
@@ -100,4 +103,4 @@ def descend(
     if progress < 1:
         report(f"Stopped early at step {step}: the validation error has stayed above {best:.3f} of ridge's")
     stopped_by = "validation" if progress < 1 else "steps" if step >= schedule.steps else "time"
-    return Outcome(step, stopped_by, best_step, best)
+    return Outcome(step, stopped_by, best_step, best, first_error)

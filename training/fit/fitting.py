@@ -44,6 +44,8 @@ CONTINUED = 0.25
 SPENT = (0.7, 0.9, 1.0)
 # The stages of a refit take a half and a quarter of the steps that the first fit needed, or of this many.
 FEWEST_NEEDED = 120
+# If the second stage cuts the error to this share, the readings are changing, and the third is made as strong.
+CHANGED = 0.7
 
 
 class Fitted(NamedTuple):
@@ -97,6 +99,8 @@ class Fitting:
         whole = Split(range(rows), test, test)
         # No rows are left to say when to stop. If the last new rows took long to learn, so will these.
         third = Schedule(max(needed // 4, checked.outcome.best_step // 2), peak=0.25, refits=True)
+        if checked.outcome.best_error < CHANGED * checked.outcome.first_error:
+            third = second
         return checked, self._stage(windows, whole, weights_of(checked.network), third, SPENT[2], checked)
 
     def _stage(
