@@ -11,6 +11,7 @@ MOST_OF_A_KIND = 5
 MORE = {
     "wild": "readings were set aside as wild",
     "shift": "series have changed level",
+    "slump": "series have slumped",
     "stuck": "series have stopped moving",
     "leap": "series have just leapt",
     "stale": "series have no recent reading",
@@ -41,6 +42,7 @@ def _in_words(finding: Finding, query: Query) -> str:
     return {
         "wild": f"{name} has a reading of {reading:.10g} at {when}, far from all others, which was taken as missing.",
         "shift": f"{name} was at another level until {when}. Those readings were set aside.",
+        "slump": f"{name} has been far below its usual size since {when}. The readings before were set aside.",
         "stuck": f"{name} has stayed at {reading:.10g} for {count(since + 1, 'row')}, and is forecast to stay there.",
         "leap": f"{name} has just leapt to {reading:.10g}. That may not last, so its interval is wide.",
         "stale": f"{name} has had no reading for {count(since, 'row')}, since {when}, so its forecast is less certain.",

@@ -33,6 +33,7 @@ class Habits(Frozen):
     highest_pair: tuple[float, ...]
     largest_jump: tuple[float, ...] = Field(description="from its mean in one cycle to that in the next")
     often_flat: tuple[bool, ...] = Field(description="whether it often stays at one value for a whole cycle")
+    slump: tuple[float, ...] = Field((), description="a mean over two cycles below this is a drop in size; 0 for none")
 
 
 class Holidays(Frozen):

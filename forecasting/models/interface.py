@@ -33,10 +33,10 @@ class Finding(NamedTuple):
 
     sample: int
     column: int
-    kind: Literal["wild", "shift", "stuck", "leap", "stale"]
+    kind: Literal["wild", "shift", "slump", "stuck", "leap", "stale"]
     row: int
-    """In that order: the wild reading, the last at another level, the first of the same value, and for the rest
-    the last reading, or -1 if there is none.
+    """In that order: the wild reading, the last at another level or size, the first of the same value, and for the
+    rest the last reading, or -1 if there is none.
     """
 
 

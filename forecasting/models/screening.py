@@ -22,6 +22,8 @@ from forecasting.spec import Habits, Spec
 
 # A series that is outside its range and swings by more than this many deviations is scaled by its window.
 WIDEST_DEVIATION = 4
+# It has slumped if the later half of its window has this share of the lowest such level in training.
+LONG_SLUMP, SMALLEST_SIZE = 0.7, 0.001
 # Its last reading has leapt if it lies this many of its deviations in training, and of its window's, from the median.
 LEAP, LEAP_IN_WINDOW = 10, 2.5
 
@@ -34,7 +36,9 @@ class Screening:
         self._wild = self._changes = None
         if (habits := spec.habits) is not None:
             lowest, highest = self._scaler.by_training(np.array([[habits.lowest, habits.highest]]))[0]
-            self._wild = WildReadings(lowest, highest, np.array(habits.often_flat))
+            self._wild = WildReadings(
+                lowest, highest, np.array(habits.often_flat), np.array(spec.scaling.never_negative)
+            )
             if not ARCHITECTURES[spec.architecture].is_rule:
                 self._changes = _Changes(spec, habits, self._scaler)
 
@@ -71,7 +75,7 @@ def _remove_far(scaled: Units, columns: Indices) -> list[Finding]:
 def _fill(spec: Spec, scaled: Scaled) -> Mask | None:
     """In place. It gives the cells that were missing, if any."""
     cycle = spec.short_cycle if spec.habits and not ARCHITECTURES[spec.architecture].is_rule else None
-    if not (spec.gives_quantiles and np.isnan(scaled[:, 0]).any()):
+    if not ((spec.gives_quantiles or cycle) and np.isnan(scaled[:, 0]).any()):
         return fill_gaps(scaled, cycle)
     missing = np.isnan(scaled)
     repeat_history(scaled, missing, spec.cycles)
@@ -91,7 +95,12 @@ class _Changes:
         jumps = np.divide(habits.largest_jump, deviation, out=np.full(len(deviation), np.inf), where=judged)
         levels = habits.lowest_level, habits.highest_level, habits.lowest_pair, habits.highest_pair
         lowest, highest, lowest_pair, highest_pair = scaler.by_training(np.array(levels)[:, None])[:, 0]
-        self._shifts = Shifts(spec, Limits(jumps, lowest_pair, highest_pair, np.array(habits.often_flat) | ~judged))
+        limit = np.array(habits.slump or np.zeros(len(deviation)))
+        in_units = np.array([[limit, LONG_SLUMP * np.array(habits.lowest_level), 0 * limit]])
+        *slumps, self._zero = scaler.by_training(in_units)[0]
+        slump, long_slump = np.where((limit > 0) & judged, slumps, -np.inf)
+        often_flat = np.array(habits.often_flat) | ~judged
+        self._shifts = Shifts(spec, Limits(jumps, lowest_pair, highest_pair, often_flat, slump, long_slump, self._zero))
         self._lowest, self._highest = np.where(judged, lowest, -np.inf), np.where(judged, highest, np.inf)
         recent = np.arange(spec.window) >= spec.window - level_rows(spec)
         self._level_weights = (recent / recent.sum()).astype(np.float32)
@@ -110,12 +119,17 @@ class _Changes:
         moved, size = (excess * (np.abs(excess) - 1).clip(0, 1))[:, None], np.ones_like(excess)[:, None]
         for (sample, column, *_), _ in shifts:
             moved[sample, 0, column] = levels[sample, column]
-        findings = [*inputs.findings, *(finding for finding, _ in shifts)]
+        # A series that has slumped for its whole window has nothing set aside, and so no note.
+        findings = [*inputs.findings, *(finding for finding, _ in shifts if finding.row >= 0)]
         if unfamiliar is not None:
             findings += self._leaps(scaled, unfamiliar & ~self._planned)
             samples, columns = unfamiliar.nonzero()
             deviations = scaled[samples, :, columns].std(1)
             size[samples, 0, columns] = np.where(deviations > WIDEST_DEVIATION, deviations, 1)
+        for (sample, column, kind, _), _ in shifts:
+            if kind == "slump":
+                # Its swings have shrunk with its level.
+                size[sample, 0, column] = max(1 - levels[sample, column] / self._zero[column], SMALLEST_SIZE)
         scaled -= moved.astype(np.float32)
         scaled /= size.astype(np.float32)
         centre, unit = inputs.centre + moved * inputs.unit, inputs.unit * size

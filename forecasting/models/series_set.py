@@ -28,6 +28,7 @@ class SeriesSet:
             taken = {
                 field: tuple(NEW_SERIES.get(field, 0.0) if column == new else values[column] for column in columns)
                 for field, values in measures
+                if values
             }
             return measures.model_copy(update=taken)
 

@@ -23,6 +23,8 @@ SHARE_TO_NEW_LEVEL = 0.4
 LASTING, UNMISTAKABLE = 1.75, 5
 # Without habits to go by, a move must be this many times the deviation on its two sides. Steady growth comes to 3.5.
 FAR_MOVE = 8
+# Once a series has slumped, blocks up to this many times the limit belong to the slump.
+STILL_LOW = 1.3
 NO_ROWS: Indices = np.empty(0, np.intp)
 
 
@@ -44,6 +46,11 @@ class Limits(NamedTuple):
     lowest_pair: Units
     highest_pair: Units
     often_flat: Mask
+    slump: Units
+    long_slump: Units
+    """The same for its mean over the later half of a window."""
+    zero: Units
+    """A reading of 0."""
 
 
 def level_offsets(values: Scaled | Units, block: int, largest_jump: float) -> Units:
@@ -118,8 +125,10 @@ class Shifts:
         jumps = [mean_from(cut) - mean_from(cut - span) for cut in cuts]
         flats = [mean_from(start) - (places == start) for start in range(pieces - span, -1, -span)]
         newest_pair = (mean_from(pieces - span) + mean_from(pieces - 2 * span)) / 2
+        later_half = places >= pieces - level_rows(spec) // piece
+        levels = later_half / max(later_half.sum(), 1), newest_pair
         # One product with this matrix rules out nearly every series.
-        self._measures, self._jumps = np.array([*jumps, *flats, newest_pair], np.float32), len(jumps)
+        self._measures, self._jumps = np.array([*jumps, *flats, *levels], np.float32), len(jumps)
         self._jump_starts = self._first_row + piece * (np.array(cuts)[:, None] - span)
         self._flat_limit = np.where(limits.often_flat, 0, FLAT)
 
@@ -137,24 +146,39 @@ class Shifts:
         if missing is not None:
             sizes[:, : self._jumps] *= self._jump_starts >= begun[:, None]
         jumped = sizes[:, : self._jumps].max(1) > SHARE_SEEN * largest
-        flat = sizes[:, self._jumps : -1].min(1) < self._flat_limit
-        found = []
-        for sample, column in np.argwhere(jumped | flat).tolist():
+        flat = sizes[:, self._jumps : -2].min(1) < self._flat_limit
+        slumped, found = (pair < limits.slump) | (measured[:, -2] < limits.long_slump), []
+        for sample, column in np.argwhere(jumped | flat | slumped).tolist():
             values = windows[sample, :, column]
             present = np.arange(len(values)) if missing is None else np.flatnonzero(~missing[sample, :, column])
             stuck, aside = (NO_ROWS, NO_ROWS) if limits.often_flat[column] else self._flat_runs(values, present)
             if len(stuck):
                 found.append((Finding(sample, column, "stuck", int(stuck[0])), NO_ROWS))
                 continue
-            if not len(aside) and jumped[sample, column]:
-                first = begun[sample, column]
+            # An outage that has ended must not hide a shift, nor pass for one.
+            values, first = values.copy(), begun[sample, column]
+            values[aside] = np.nan
+            if slumped[sample, column] and (since := self._slump_start(values, column)) is not None:
+                aside = np.union1d(aside, present[present < since])
+                found.append((Finding(sample, column, "slump", since - 1), aside))
+                continue
+            if jumped[sample, column]:
                 offsets = level_offsets(values[first:], self._block, largest[sample, column])[present - first]
                 lasted = np.count_nonzero(offsets == 0) >= LASTING * self._block
                 if lasted or np.abs(offsets).max(initial=0) > UNMISTAKABLE * limits.largest_jump[column]:
-                    aside = present[offsets != 0]
+                    aside = np.union1d(aside, present[offsets != 0])
             if 0 < len(aside) < len(present):
                 found.append((Finding(sample, column, "shift", int(aside[-1])), aside))
         return found
+
+    def _slump_start(self, values: Scaled, column: int) -> int | None:
+        """The first row of the newest blocks that are all low, if there are two."""
+        zero, slump = self._limits.zero[column], max(self._limits.slump[column], self._limits.long_slump[column])
+        blocks = values[len(values) % self._block :].reshape(-1, self._block).mean(1)
+        low = np.logical_and.accumulate(blocks[::-1] - zero < STILL_LOW * (slump - zero)).sum()
+        if low < 2:
+            return None
+        return 0 if low == len(blocks) else len(values) - int(low) * self._block
 
     def _flat_runs(self, values: Scaled, present: Indices) -> tuple[Indices, Indices]:
         """The rows of a run of one value that has lasted two blocks and goes on, and of those that lasted one."""

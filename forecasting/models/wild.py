@@ -30,9 +30,9 @@ def looks_like_a_code(values: Units) -> Mask:
 
 
 class WildReadings:
-    def __init__(self, lowest: Units, highest: Units, often_flat: Mask) -> None:
+    def __init__(self, lowest: Units, highest: Units, often_flat: Mask, never_negative: Mask) -> None:
         """The range of each series in training, on the scale that `remove` is given."""
-        self._often_flat = often_flat
+        self._often_flat, self._never_negative = often_flat, never_negative
         self._middle, self._range = (lowest + highest) / 2, highest - lowest
         self._below, self._above = lowest - NEAR * self._range, highest + NEAR * self._range
         self._within_all = self._below.max(), self._above.min()
@@ -51,6 +51,8 @@ class WildReadings:
         outside = np.abs(values - self._middle[columns, None]) - extent / 2
         as_sent = np.array([windows[sample][:, column] for sample, column in np.argwhere(unfamiliar).tolist()])
         codes = (outside > NEAR * extent) & looks_like_a_code(as_sent)
+        negative = (outside > NEAR * extent) & (as_sent < 0) & self._never_negative[columns, None] & (extent > 0)
+        codes |= negative & ~_in_long_runs(negative)
         # A series that hardly ever moved has no range to judge by, and may just have woken.
         far = (outside > FAR * extent) & (extent > 0)
 

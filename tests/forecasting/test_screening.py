@@ -67,6 +67,33 @@ def test_two_cycles_after_a_shift_it_is_followed_and_the_others_are_unharmed(for
     assert (errors[:2] < 1.1 * clean[:2]).all()
 
 
+@pytest.mark.parametrize("since", [48, WINDOW])
+def test_a_series_that_slumps_to_a_share_of_its_size_is_followed(store, since):
+    """Its weekends are so low that no jump in level gives it away."""
+    week = np.where(np.arange(3500) // 24 % 7 > 4, 0.6, 1)[:, None]
+    values = (waves(3500) - [12, 42, -8]).clip(0) * week
+    forecaster = train_tiny(store, "ridge", readings_of(values[:3000]), window=WINDOW, horizon=HORIZON)[0].forecaster()
+    windows, truth = values[3000 + ENDS + np.arange(-WINDOW, 0)], values[3000 + ENDS + np.arange(HORIZON)]
+    assert not forecaster.model.predict(Batch(windows)).findings
+    windows[:, -since:, 2] *= 0.25
+    truth[..., 2] *= 0.25
+    seasonal_naive = np.abs(windows[:, -24 : HORIZON - 24] - truth)[..., 2].mean()
+    assert scores(forecaster, windows, truth)[0][2] < 1.5 * seasonal_naive
+
+
+def test_a_shift_is_followed_after_an_outage_too(forecaster):
+    windows, truth = examples()
+    windows[:, 8:36, 2] = 1
+    windows[:, -48:, 2] += 50
+    assert scores(forecaster, windows, truth + np.array([0, 0, 50]))[0][2] < 1.5
+
+
+def test_a_negative_reading_is_wild_in_a_series_that_never_has_one(forecaster):
+    values = LATER[:WINDOW].copy()
+    values[-1, 0] = -5
+    assert forecast_of(forecaster, values).notes[0].startswith("'north' has a reading of -5")
+
+
 def test_a_shift_is_followed_in_a_new_series_too_and_growth_is_none(forecaster):
     windows, truth = examples()
     names = ("north", "south", "harbour")

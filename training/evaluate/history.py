@@ -11,16 +11,19 @@ from forecasting.readings import Readings
 from model_store.version import Version
 from training.plan.trained_until import rows_seen
 
-# A version keeps each series' median in this many blocks of rows at the end of its history, and as many all over it.
-BLOCKS, BLOCK_ROWS = 8, 16
+# A version keeps each series' median in blocks of rows: some at the end of its history, and more all over it.
+NEWEST_BLOCKS, OTHER_BLOCKS, BLOCK_ROWS = 8, 48, 16
 # A series' past has moved as far as the medians of this many blocks have, so that a few corrections do not count.
 CHANGED_BLOCKS = 3
+# One block is enough if most series have moved by this many deviations in it.
+GROSS_MOVE = 1
 
 
 def sample_history(values: Units, mean: tuple[float, ...]) -> Tensors:
     """`values` are all the rows that the version has learned from."""
-    newest = np.arange(1, BLOCKS + 1) * BLOCK_ROWS
-    back = np.unique([*newest, *np.linspace(newest[-1], len(values), BLOCKS + 1).astype(int)])
+    newest = np.arange(1, NEWEST_BLOCKS + 1) * BLOCK_ROWS
+    others = np.clip((len(values) - newest[-1]) // BLOCK_ROWS, 0, OTHER_BLOCKS)
+    back = np.unique([*newest, *np.linspace(newest[-1], len(values), others + 1).astype(int)])
     back = back[(back >= BLOCK_ROWS) & (back <= len(values))]
     return {"rows_back": back.astype(np.float32), "medians": _medians(values, len(values) - back, mean)}
 
@@ -44,6 +47,8 @@ def past_moved(version: Version, readings: Readings) -> Units:
     )
     # A series that is not in the file at all has closed.
     moved *= np.isin(spec.series, readings.series) if readings.named else 1
+    if len(gross := moved[np.median(moved, axis=1) > GROSS_MOVE]):
+        return gross.max(0)
     return np.sort(moved, axis=0)[-CHANGED_BLOCKS] if len(moved) >= CHANGED_BLOCKS else np.zeros(len(spec.series))
 
 

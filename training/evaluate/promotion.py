@@ -1,14 +1,17 @@
 """Whether a new version should become the default."""
 
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from forecasting.arrays import Units
 from forecasting.errors import DamagedVersionError
+from forecasting.matching import as_trained
 from forecasting.models.interface import Model
 from forecasting.models.series_set import SeriesSet
+from forecasting.models.shifts import block_rows
 from forecasting.readings import Readings
 from forecasting.readings.wording import listing
 from model_store.catalog import DEFAULT, Catalog
@@ -33,6 +36,8 @@ SURPRISE, RECORD = 5, 1.5
 HARMLESS = 0.05
 # The readings are in doubt if a tenth of the series are odd, or a hundredth are ten times as odd.
 DOUBTS = ((0.1, 1), (0.01, 10))
+# A repaired export is recognised within this many promotions.
+RECENT_DEFAULTS = 30
 
 
 class Decision(NamedTuple):
@@ -70,7 +75,10 @@ def _decide(store: Store, catalog: Catalog, new: Version, readings: Readings, po
         )
     if ends_earlier(new.manifest, old.manifest):
         return Decision(False, f"the readings end before those that version {catalog.default} learned from")
-    if doubt := _rewritten(old, readings) or _surprising(store, catalog, old, new, readings):
+    doubt = _rewritten(old, readings)
+    if doubt and _is_repaired(store, catalog, readings):
+        return Decision(True, f"the readings are again as they were before those of version {catalog.default}")
+    if doubt := doubt or _stopped(old, readings) or _surprising(store, catalog, old, new, readings):
         return Decision(False, f"the readings may be corrupted: {doubt}")
     return _by_score(old, new, readings)
 
@@ -85,6 +93,29 @@ def _rewritten(old: Version, readings: Readings) -> str | None:
     return None
 
 
+def _is_repaired(store: Store, catalog: Catalog, readings: Readings) -> bool:
+    """A fault that lasts passes for a real change. Once mended, the past is that from before the first refusal."""
+    defaults = [*catalog.way_back(), catalog.default or 0][-RECENT_DEFAULTS:]
+    for number, following in reversed(list(pairwise(defaults))):
+        if following > number + 1:
+            with suppress(DamagedVersionError):
+                return _rewritten(store.open_number(catalog.name, number), readings) is None
+    return False
+
+
+def _stopped(old: Version, readings: Readings) -> str | None:
+    """Most series at one value is an outage, however many nights it lasts."""
+    spec, [seen] = old.manifest.spec, rows_seen_by([old.manifest], readings)
+    newest = as_trained(spec, readings).values[max(seen, len(readings.values) - block_rows(spec)) :]
+    if len(newest) < 2 or spec.habits is None:
+        return None
+    usually_moves = ~np.array(spec.habits.often_flat)
+    stopped = usually_moves & (newest == newest[0]).all(0)
+    if stopped.sum() <= usually_moves.sum() / 2:
+        return None
+    return f"{listing([spec.series[column] for column in np.flatnonzero(stopped)])} stood still in the last rows"
+
+
 def _surprising(store: Store, catalog: Catalog, old: Version, new: Version, readings: Readings) -> str | None:
     """On the first night, a bad export looks like a real change. So only rows that no run has met are judged."""
     manifests = [old.manifest]
@@ -97,7 +128,7 @@ def _surprising(store: Store, catalog: Catalog, old: Version, new: Version, read
     # Running the same file again confirms nothing.
     met = rows_seen_by(manifests, readings)
     fresh = range(max([met[0], *(rows for rows in met if rows < total)]), total)
-    earlier = range(max(fresh.start - old.manifest.data.split[2], specs[0].window), fresh.start)
+    earlier = range(max(fresh.start - max(old.manifest.data.split[2], specs[0].window), specs[0].window), fresh.start)
     if not fresh or not earlier or rows_seen_by([new.manifest], readings)[0] <= fresh.start:
         return None
     backtests, model = [Backtest(specs, readings, rows) for rows in (earlier, fresh)], judge.model()

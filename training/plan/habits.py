@@ -18,6 +18,8 @@ DOUBTING_BLOCKS = 4
 SMALLEST_JUMP = 0.3
 # The range of a series' mean over two blocks is widened at each end by this share of it.
 PAIR_MARGIN = 0.05
+# A series has slumped if its mean over two blocks is rare, and this share of one that is low. Holidays stay above it.
+RARE_PAIRS, LOW_PAIRS, SLUMP_SHARE = 0.005, 0.05, 0.6
 # A series is often flat if this share of its blocks is flat.
 FLAT_SHARE = 0.05
 # A series that leaves its one value in a smaller share of its readings has shown no scale.
@@ -50,7 +52,16 @@ def _of_series(centred: Units, mean: float, deviation: float, spec: Spec) -> tup
     levels, pairs = (_extremes(_moving_means(centred, rows), median) for rows in (level_rows(spec), 2 * block))
     pairs += np.array([-1, 1]) * (PAIR_MARGIN * np.ptp(pairs) + SMALLEST_JUMP * deviation / 3)
     ends = mean + np.array([lowest, highest, *levels, *pairs])
-    return *ends, jump_limit(centred, block, deviation), is_often_flat(centred, block)
+    return *ends, jump_limit(centred, block, deviation), is_often_flat(centred, block), _slump(centred + mean, spec)
+
+
+def _slump(series: Units, spec: Spec) -> float:
+    """A drop in the last window of these very rows must not set the limit."""
+    pairs = _moving_means(series[: -spec.window], 2 * block_rows(spec))
+    if len(pairs := pairs[np.isfinite(pairs)]) < 2 * block_rows(spec) or (series < -1e-9).any():
+        return 0
+    rare, low = np.quantile(pairs, [RARE_PAIRS, LOW_PAIRS])
+    return float(min(rare, SLUMP_SHARE * low))
 
 
 def _extremes(values: Units, otherwise: float) -> Units:
