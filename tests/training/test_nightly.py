@@ -96,6 +96,20 @@ def test_a_corrupted_export_is_not_promoted(nightly, case):
     assert (model.promoted, words in model.reason) == (False, True), model.reason
 
 
+def test_an_outage_is_never_confirmed(nightly):
+    table = TABLE.copy()
+    table.iloc[1200:] = 0
+    assert not any(train(nightly, table[: 1200 + 24 * night], from_="m").promoted for night in (1, 2, 3))
+
+
+def test_an_export_that_is_repaired_after_its_fault_was_confirmed_is_promoted(nightly):
+    table = TABLE.copy()
+    table.iloc[1200:] += 100
+    confirmed = [train(nightly, table[: 1200 + 24 * night], from_="m").promoted for night in (1, 2, 3, 4)]
+    assert (confirmed[0], confirmed[-1]) == (False, True)
+    assert all(train(nightly, TABLE[: 1200 + 24 * night], from_="m").promoted for night in (5, 6))
+
+
 def test_a_corrupted_export_stays_refused_when_it_is_run_again_or_is_in_one_series_of_many(nightly, tmp_path):
     table, _ = CORRUPTED["a last day of zeros"]
     assert [train(nightly, table, from_="m").promoted for _ in range(2)] == [False, False]

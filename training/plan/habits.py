@@ -18,8 +18,8 @@ DOUBTING_BLOCKS = 4
 SMALLEST_JUMP = 0.3
 # The range of a series' mean over two blocks is widened at each end by this share of it.
 PAIR_MARGIN = 0.05
-# A series has slumped if its mean over two blocks is rare, and this share of one that is low. Holidays stay above it.
-RARE_PAIRS, LOW_PAIRS, SLUMP_SHARE = 0.005, 0.05, 0.6
+# A series has slumped if its mean over two blocks is this share of what a twentieth of those in training stayed under.
+SLUMP_SHARE, LOW_PAIRS = 0.8, 0.05
 # A series is often flat if this share of its blocks is flat.
 FLAT_SHARE = 0.05
 # A series that leaves its one value in a smaller share of its readings has shown no scale.
@@ -60,8 +60,7 @@ def _slump(series: Units, spec: Spec) -> float:
     pairs = _moving_means(series[: -spec.window], 2 * block_rows(spec))
     if len(pairs := pairs[np.isfinite(pairs)]) < 2 * block_rows(spec) or (series < -1e-9).any():
         return 0
-    rare, low = np.quantile(pairs, [RARE_PAIRS, LOW_PAIRS])
-    return float(min(rare, SLUMP_SHARE * low))
+    return SLUMP_SHARE * float(np.quantile(pairs, LOW_PAIRS))
 
 
 def _extremes(values: Units, otherwise: float) -> Units:
