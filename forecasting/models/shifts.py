@@ -158,15 +158,17 @@ class Shifts:
             # An outage that has ended must not hide a shift, nor pass for one.
             values, first = values.copy(), begun[sample, column]
             values[aside] = np.nan
-            if slumped[sample, column] and (since := self._slump_start(values, column)) is not None:
-                aside = np.union1d(aside, present[present < since])
-                found.append((Finding(sample, column, "slump", since - 1), aside))
-                continue
+            has_risen = False
             if jumped[sample, column]:
                 offsets = level_offsets(values[first:], self._block, largest[sample, column])[present - first]
-                lasted = np.count_nonzero(offsets == 0) >= LASTING * self._block
+                lasted, has_risen = np.count_nonzero(offsets == 0) >= LASTING * self._block, bool(offsets.sum() > 0)
                 if lasted or np.abs(offsets).max(initial=0) > UNMISTAKABLE * limits.largest_jump[column]:
                     aside = np.union1d(aside, present[offsets != 0])
+            if slumped[sample, column] and not has_risen and (since := self._slump_start(values, column)) is not None:
+                aside = np.union1d(aside, present[present < since])
+                if len(aside) < len(present):
+                    found.append((Finding(sample, column, "slump", int(aside.max(initial=-1))), aside))
+                continue
             if 0 < len(aside) < len(present):
                 found.append((Finding(sample, column, "shift", int(aside[-1])), aside))
         return found

@@ -83,7 +83,7 @@ CORRUPTED = {
     "other units": (changed(slice(None), lambda values: values * 1000), "the past of 'north'"),
     "swapped columns": (changed(slice(None), lambda values: values[:, [1, 0, 2]]), "the past of 'north', 'south' is"),
     "shuffled rows": (changed(slice(None), np.random.default_rng(0).permutation), "the past of"),
-    "a last day of zeros": (changed(slice(-24, None), np.zeros_like), "'north', 'south' had over 5 times"),
+    "a last day of zeros": (changed(slice(-24, None), np.zeros_like), "stood still"),
     "a last day in other units": (changed(slice(-24, None), lambda values: values * [1, 1, 1e4]), "'east' had over"),
     "cut short": (TABLE[:1150], "end before those that version 1 learned from"),
 }
