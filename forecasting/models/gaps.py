@@ -44,12 +44,13 @@ def fill_gaps(windows: Scaled | Units, cycle: int | None = None) -> Mask | None:
     return missing
 
 
-def repeat_history(windows: Scaled, missing: Mask, cycles: tuple[int, ...]) -> None:
+def repeat_history(windows: Scaled, missing: Mask, cycles: tuple[int, ...], shortest: int) -> None:
     """Fill the rows before each series' first reading, in place, by repeating its history backwards in whole cycles.
 
-    Unlike an estimate, that keeps its noise, and so the spread by which a network scales it.
+    Unlike an estimate, that keeps its noise, and so the spread by which a network scales it. A history of fewer than
+    `shortest` rows is left alone.
     """
-    samples, columns = missing[:, 0].nonzero()
+    samples, columns = (missing[:, 0] & (missing.argmin(1) <= windows.shape[1] - shortest)).nonzero()
     rows, first = np.arange(windows.shape[1]), missing[samples, :, columns].argmin(1)[:, None]
     period = history = len(rows) - first
     for cycle in cycles:

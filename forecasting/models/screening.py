@@ -78,7 +78,8 @@ def _fill(spec: Spec, scaled: Scaled) -> Mask | None:
     if not ((spec.gives_quantiles or cycle) and np.isnan(scaled[:, 0]).any()):
         return fill_gaps(scaled, cycle)
     missing = np.isnan(scaled)
-    repeat_history(scaled, missing, spec.cycles)
+    # Less than a cycle comes back out of phase, which only a network can learn to allow for.
+    repeat_history(scaled, missing, spec.cycles, 1 if spec.gives_quantiles else spec.short_cycle)
     fill_gaps(scaled, cycle)
     return missing
 
