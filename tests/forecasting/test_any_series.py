@@ -109,5 +109,5 @@ def test_a_short_history_is_repeated_backwards_in_whole_cycles(first):
     whole = np.tile(np.arange(7, dtype=np.float32), 5)[None, :, None]
     windows = whole.copy()
     windows[:, :first] = np.nan
-    repeat_history(windows, np.isnan(windows), (7,))
+    repeat_history(windows, np.isnan(windows), (7,), 1)
     np.testing.assert_array_equal(windows, whole)
