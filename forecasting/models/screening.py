@@ -72,10 +72,11 @@ def _remove_far(scaled: Units, columns: Indices) -> list[Finding]:
     return findings
 
 
-def _fill(spec: Spec, scaled: Scaled) -> Mask | None:
+def _fill(spec: Spec, scaled: Scaled, after_shift: bool = False) -> Mask | None:
     """In place. It gives the cells that were missing, if any."""
     cycle = spec.short_cycle if spec.habits and not ARCHITECTURES[spec.architecture].is_rule else None
-    if not ((spec.gives_quantiles or cycle) and np.isnan(scaled[:, 0]).any()):
+    # A linear model does better with an estimate from the other series, unless this one has parted from them.
+    if not ((spec.gives_quantiles or after_shift) and np.isnan(scaled[:, 0]).any()):
         return fill_gaps(scaled, cycle)
     missing = np.isnan(scaled)
     # Less than a cycle comes back out of phase, which only a network can learn to allow for.
@@ -88,7 +89,7 @@ class _Changes:
     """Follows series whose level or size has changed since training."""
 
     def __init__(self, spec: Spec, habits: Habits, scaler: Scaler) -> None:
-        self._fill = partial(_fill, spec)
+        self._fill = partial(_fill, spec, after_shift=True)
         deviation = np.array(spec.scaling.deviation)
         # A series that each window scales for itself is at no particular level, and a known input is as it is planned.
         self._by_window, self._planned = deviation == 0, np.array([name in spec.known for name in spec.series])
