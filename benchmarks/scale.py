@@ -1,4 +1,4 @@
-"""Training and forecasting as the series grow: `python -m benchmarks.scale`. It prints a table."""
+"""Training and forecasting as the series grow: `python -m benchmarks.scale`. Writes that table of docs/speed.md."""
 
 import tempfile
 import timeit
