@@ -25,6 +25,7 @@ from forecasting.spec import Spec
 SENT_BYTES = 256 << 20
 # Of a stream that is sent in parts, this many windows are kept, in case a new version reads more.
 WINDOWS_KEPT = 4
+TOO_FAR = "which is too far from"
 
 
 class ServerError(ForecastdError):
@@ -185,8 +186,11 @@ class Client:
         appending = options | {"append": True, "erase": False}
         try:
             answer = self._post(question, as_document(readings, rows, future, appending), JSON)
-        except ConflictError:
+        except ConflictError as conflict:
             if joined is None or readings.inputs:
+                raise
+            # Less than a window cannot be sent as an append, and so is not sent to a stream that has moved on.
+            if len(joined.readings.values) < question.spec.window and TOO_FAR in conflict.detail:
                 raise
             everything = np.arange(len(joined.readings.values))
             # As an append, it cannot displace what another writer has sent.

@@ -12,6 +12,7 @@ from typing import Any
 
 from blake3 import blake3
 from redis.asyncio import Redis
+from redis.exceptions import ConnectionError as RedisConnectionError
 from redis.exceptions import MovedError, OutOfMemoryError, ReadOnlyError, RedisError
 
 from app import metrics
@@ -118,7 +119,7 @@ class RedisCache:
 
     async def _start_again(self, error: Exception) -> None:
         # After a failover the primary is one connection away, and streams must not be dropped meanwhile.
-        redirected = isinstance(error, MovedError | ReadOnlyError) and not self._was_redirected
+        redirected = isinstance(error, MovedError | ReadOnlyError | RedisConnectionError) and not self._was_redirected
         self._was_redirected = True
         if not redirected:
             self._report(False, type(error).__name__)

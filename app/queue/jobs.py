@@ -12,19 +12,16 @@ from app.wire.answers import Answers, Encoded, Result
 from app.wire.formats import FORMATS, JSON, WireFormat
 from app.wire.json_answer import explanation
 from app.wire.limits import MAX_CELLS
-from app.wire.request import DecodedRequest, Request, in_window, trimmed
+from app.wire.request import DecodedRequest, Request, in_window, trimmed, unfamiliar_cells
 from forecasting.documents import as_json
 from forecasting.errors import InputError, TooLargeError
 from forecasting.forecaster import Forecast
 from forecasting.pretrained.lists import check_work
 from forecasting.query import Query
-from forecasting.spec import Spec
 
 # In one run of a model. A request that wants more is a large answer.
 MOST_VALUES = 500_000
 MOST_EXPLAINED = 20_000
-# Series times rows and steps, in a request with more series than the model was trained on.
-MOST_NEW_CELLS = 2_000_000
 
 
 class Answer(NamedTuple):
@@ -126,7 +123,7 @@ def _hindrance(job: Job) -> Outcome | None:
         if request.options.history and job.answer_type != JSON:
             raise InputError("`history` needs an answer in JSON")
         if isinstance(request, DecodedRequest):
-            _check_width(job.model.manifest.spec, query := request.query)
+            query = request.query
             # The forecasts of one window are never too many, as the model's own horizon limits them.
             values += (len(query.levels) + job.is_list) * query.horizon * len(query.targets)
         elif job.explain:
@@ -146,18 +143,11 @@ def _hindrance(job: Job) -> Outcome | None:
     return LargeAnswer(values) if values > MOST_VALUES and not job.has_turn else None
 
 
-def _check_width(spec: Spec, query: Query) -> None:
-    """A short window is made up to a whole one, so a small body that names many series would cost far more."""
-    most = max(len(spec.series), MOST_NEW_CELLS // (spec.unblended.window + spec.horizon))
-    if not spec.is_pretrained and len(query.series) > most:
-        raise TooLargeError(f"this model takes {most:,} series at once; found {len(query.series):,}")
-
-
 def _values_computed(model: ServedModel, query: Query) -> int:
-    """A trained model works out all its steps, whichever are wanted, and the rows that a short window lacks."""
+    """A trained model works out all its steps, whichever are wanted. An unfamiliar cell costs as much as five."""
     spec = model.manifest.spec
-    steps, lacking = (spec.horizon, spec.unblended.window - len(query.window)) if spec.series else (query.horizon, 0)
-    return (max(len(query.levels), 1) * steps + max(lacking, 0)) * len(query.series)
+    steps = spec.horizon if spec.series else query.horizon
+    return max(len(query.levels), 1) * steps * len(query.series) + 5 * unfamiliar_cells(spec, query)
 
 
 def _explain(job: Job) -> Progress:

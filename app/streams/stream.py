@@ -55,7 +55,8 @@ class Stream:
                 raise
             whole = as_whole_window(spec, request)
             # Only a request without `append` may turn the stream back, as another writer's newer rows are then lost.
-            if self.history is not None and whole_window(whole.readings).last < self.history.oldest:
+            turns_back = self.history is not None and whole_window(whole.readings).last < self.history.oldest
+            if turns_back or not whole.readings.fills(spec.window):
                 raise
         return self.take(spec, whole)
 

@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 import simdjson
 
-from app.wire.limits import MAX_ROWS, MAX_SERIES, MAX_WINDOWS
+from app.wire.limits import MAX_ROWS, MAX_WINDOWS
 from app.wire.plain_json import MAX_CONTAINERS, Parsed, ParsedList
 
 # simdjson fills arrays only from numbers, so each null is overwritten with one too large to be a reading.
@@ -18,6 +18,8 @@ NULL, HOLE, WRITTEN_HOLE = b"null", b"9e99", b"9e+99"
 MOST_FIELDS = 16
 # A request in a list costs as much to read as this many items of a field.
 ITEMS_PER_WINDOW = 16
+# simdjson looks for each name from the start of its object, so more would hold the event loop too long.
+MOST_NAMED = 4000
 # A parser keeps the memory of the largest body that it has read.
 LARGEST_KEPT = 2 << 20
 # Below this, a call of numpy costs more than it saves.
@@ -98,7 +100,7 @@ class _Reading:
         fields, window = self._fields(document, "window"), document["window"]
         lists: Any
         if isinstance(window, simdjson.Object):
-            names = _names(window, MAX_SERIES)
+            names = _names(window, MOST_NAMED)
             lists = [window[name] for name in names]
             numbers = bytearray().join([column.as_buffer(of_type="d") for column in lists])
             values = np.ascontiguousarray(np.frombuffer(numbers).reshape(len(names), -1).T)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.wire.fields import ForecastOptions
-from app.wire.limits import MAX_CELLS, MAX_ROWS, MAX_SERIES
+from app.wire.limits import MAX_CELLS, MAX_COMPUTED, MAX_ROWS, MAX_SERIES, MAX_UNFAMILIAR_CELLS
 from forecasting.arrays import Units
 from forecasting.errors import ForecastdError, InputError, TooLargeError
 from forecasting.models.intervals import CENTRAL_80
@@ -58,7 +58,29 @@ def make_request(spec: Spec, readings: Readings, future: Future | None, wanted: 
         levels = [*levels, *(level for level in CENTRAL_80 if level not in levels)]
     elif wanted.append or wanted.revision is not None:
         check_stream(wanted, True)
-    return DecodedRequest(make_query(spec, readings, future, wanted.horizon, levels), wanted, readings)
+    query = make_query(spec, readings, future, wanted.horizon, levels)
+    _check_work(spec, query)
+    return DecodedRequest(query, wanted, readings)
+
+
+def unfamiliar_cells(spec: Spec, query: Query) -> int:
+    """A trained model makes a short window up to a whole one, and measures a new series by its window."""
+    if spec.is_pretrained:
+        return 0
+    rows = spec.unblended.window
+    new = 0 if query.series == spec.series else sum(name not in spec.places for name in query.series)
+    return new * rows + (len(query.series) - new) * max(rows - len(query.window), 0)
+
+
+def _check_work(spec: Spec, query: Query) -> None:
+    """A small body that names many series could otherwise cost gigabytes."""
+    if (cells := unfamiliar_cells(spec, query)) > MAX_UNFAMILIAR_CELLS:
+        raise TooLargeError(
+            f"new series and the rows that a short window lacks may come to {MAX_UNFAMILIAR_CELLS:,} readings; "
+            f"found {cells:,}. Send fewer series at once"
+        )
+    if not spec.is_pretrained and (values := len(query.levels) * spec.horizon * len(query.series)) > MAX_COMPUTED:
+        raise TooLargeError(f"the model's steps may have {MAX_COMPUTED:,} quantile values; these would be {values:,}")
 
 
 def check_stream(wanted: ForecastOptions, has_times: bool) -> None:

@@ -104,7 +104,7 @@ def test_a_decoder_that_is_cancelled_or_too_slow_never_answers_for_the_next_body
 def test_a_small_body_cannot_ask_for_whole_windows_of_countless_series(server):
     body = "unique_id,ds,y\n" + "".join(f"{number},2026-01-01T00:00Z,1\n" for number in range(60_000))
     problem = server.http.post("/forecast/ridge", content=body, headers=CSV).json()
-    assert (problem["status"], "takes 55,555 series at once" in problem["detail"]) == (413, True)
+    assert (problem["status"], "Send fewer series at once" in problem["detail"]) == (413, True)
 
 
 def test_unread_answers_are_counted_limited_and_cut_off(tmp_path):

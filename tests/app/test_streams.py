@@ -113,6 +113,10 @@ def test_a_whole_window_mends_a_request_that_had_the_wrong_time(server, stream):
     assert_as_whole(server, server.forecast("dsanet", appended(VALUES, 45, stream=stream)), VALUES, 46)
 
 
+def test_a_far_row_is_refused_after_any_number_of_good_ones(server, stream):
+    assert server.forecast("dsanet", appended(VALUES, *range(32, 100), 140, stream=stream)).status_code == 409
+
+
 def test_one_call_appends_to_many_streams(server, stream):
     other = next(NAMES)
     server.forecast("dsanet", whole(VALUES, 50, other))

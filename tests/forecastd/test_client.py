@@ -92,6 +92,15 @@ def test_its_appends_erase_nothing_and_never_stand_in_for_a_window(server, zoo_p
             one.forecast("ridge", wide[51:52], stream="two writers", append=True)
 
 
+def test_a_client_with_a_few_old_rows_cannot_turn_a_stream_back(server):
+    wide = frame_of(waves(400))
+    with forecastd.Client(server.url) as one, forecastd.Client(server.url) as other:
+        one.forecast("ridge", wide[:10], stream="moved on")
+        other.forecast("ridge", wide, stream="moved on")
+        with pytest.raises(forecastd.ServerError, match="too far from"):
+            one.forecast("ridge", wide[10:11], stream="moved on", append=True)
+
+
 def test_it_sends_its_key_and_waits_as_a_busy_server_asks(zoo_path, monkeypatch):
     with Server(zoo_path, "--queue-requests", 1, env={"FORECASTD_API_KEYS": "secret"}) as server:
         server.http.headers["Authorization"] = "Bearer secret"
