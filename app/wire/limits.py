@@ -7,6 +7,6 @@ MAX_QUANTILES = 99
 MAX_WINDOWS = 10_000
 MAX_INPUTS = 100
 # Of series that a model has not met, and of rows that a short window lacks. Each takes about 250 bytes to forecast.
-MAX_UNFAMILIAR_CELLS = 750_000
+MAX_UNFAMILIAR_CELLS = 500_000
 # Quantiles of all the steps that a model works out, however few are wanted.
-MAX_COMPUTED = 20_000_000
+MAX_COMPUTED = 10_000_000
