@@ -126,7 +126,7 @@ class Shifts:
         flats = [mean_from(start) - (places == start) for start in range(pieces - span, -1, -span)]
         newest_pair = (mean_from(pieces - span) + mean_from(pieces - 2 * span)) / 2
         later_half = places >= pieces - level_rows(spec) // piece
-        levels = later_half / max(later_half.sum(), 1), newest_pair
+        levels = later_half / max(int(later_half.sum()), 1), newest_pair
         # One product with this matrix rules out nearly every series.
         self._measures, self._jumps = np.array([*jumps, *flats, *levels], np.float32), len(jumps)
         self._jump_starts = self._first_row + piece * (np.array(cuts)[:, None] - span)
