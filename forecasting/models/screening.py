@@ -98,8 +98,8 @@ class _Changes:
         levels = habits.lowest_level, habits.highest_level, habits.lowest_pair, habits.highest_pair
         lowest, highest, lowest_pair, highest_pair = scaler.by_training(np.array(levels)[:, None])[:, 0]
         limit = np.array(habits.slump or np.zeros(len(deviation)))
-        in_units = np.array([[limit, LONG_SLUMP * np.array(habits.lowest_level), 0 * limit]])
-        *slumps, self._zero = scaler.by_training(in_units)[0]
+        in_units = np.array([limit, LONG_SLUMP * np.array(habits.lowest_level), 0 * limit])
+        *slumps, self._zero = scaler.by_training(in_units[:, None])[:, 0]
         slump, long_slump = np.where((limit > 0) & judged, slumps, -np.inf)
         often_flat = np.array(habits.often_flat) | ~judged
         self._shifts = Shifts(spec, Limits(jumps, lowest_pair, highest_pair, often_flat, slump, long_slump, self._zero))
