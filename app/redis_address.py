@@ -2,10 +2,13 @@
 
 from urllib.parse import urlsplit
 
-from redis.exceptions import MovedError
+from redis.exceptions import ConnectionError as RedisConnectionError
+from redis.exceptions import MovedError, ReadOnlyError
 
 # A cluster keeps keys with the same text in braces on one node, and only there can they be used together.
 ONE_NODE = "{forecastd}:"
+# After one of these, as in a failover, the primary may be just a new connection away.
+WRONG_NODE = MovedError | ReadOnlyError | RedisConnectionError
 
 
 def next_url(configured: str, error: BaseException) -> str:

@@ -189,12 +189,12 @@ class Client:
         except ConflictError as conflict:
             if joined is None or readings.inputs:
                 raise
-            # Less than a window cannot be sent as an append, and so is not sent to a stream that has moved on.
-            if len(joined.readings.values) < question.spec.window and TOO_FAR in conflict.detail:
-                raise
             everything = np.arange(len(joined.readings.values))
-            # As an append, it cannot displace what another writer has sent.
-            again = appending if len(everything) >= question.spec.window else options
+            is_whole = len(everything) >= question.spec.window
+            # As an append, they cannot displace another writer's rows. But less than a window cannot be sent as one.
+            if not is_whole and TOO_FAR in conflict.detail:
+                raise
+            again = appending if is_whole else options
             answer = self._post(question, as_document(joined.readings, everything, future, again), JSON)
         if joined:
             self._keep(question, joined)

@@ -12,12 +12,11 @@ from typing import Any
 
 from blake3 import blake3
 from redis.asyncio import Redis
-from redis.exceptions import ConnectionError as RedisConnectionError
-from redis.exceptions import MovedError, OutOfMemoryError, ReadOnlyError, RedisError
+from redis.exceptions import OutOfMemoryError, RedisError
 
 from app import metrics
 from app.logs import log
-from app.redis_address import ONE_NODE, next_url
+from app.redis_address import ONE_NODE, WRONG_NODE, next_url
 
 PREFIX = f"forecastd:cache:{ONE_NODE}".encode()
 LONGEST_WAIT = 0.03
@@ -40,7 +39,7 @@ class RedisCache:
         self._reads: list[tuple[bytes, asyncio.Future[Any]]] = []
         self._writes: list[tuple[bytes, bytes]] = []
         self._wanted = asyncio.Event()
-        self._answering = self._was_redirected = False
+        self._answering = False
         self._reported: bool | None = None
         self._room = 0.0
         self._room_expires = 0.0
@@ -70,14 +69,17 @@ class RedisCache:
             self._wanted.set()
 
     async def run(self) -> None:
+        failing = False
         while True:
             self._wanted.clear()
             try:
                 await self._serve_waiting()
             except (RedisError, OSError, ValueError, TypeError, KeyError) as error:
-                await self._start_again(error)
+                # A failover gets one try before it counts as an outage, as streams are dropped during those.
+                await self._start_again(error, is_outage=failing or not isinstance(error, WRONG_NODE))
+                failing = True
                 continue
-            self._was_redirected = False
+            failing = False
             self._report(True)
             timer = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._wanted.set)
             await self._wanted.wait()
@@ -117,18 +119,15 @@ class RedisCache:
             self._room_expires = time.monotonic() + 0.25
         return replies[-1] if keys and isinstance(replies[-1], list) else []
 
-    async def _start_again(self, error: Exception) -> None:
-        # After a failover the primary is one connection away, and streams must not be dropped meanwhile.
-        redirected = isinstance(error, MovedError | ReadOnlyError | RedisConnectionError) and not self._was_redirected
-        self._was_redirected = True
-        if not redirected:
+    async def _start_again(self, error: Exception, is_outage: bool) -> None:
+        if is_outage:
             self._report(False, type(error).__name__)
         self._room_expires = 0
         with suppress(RedisError, OSError):
             async with asyncio.timeout(ROUND_TRIP_LIMIT):
                 await self._redis.aclose()
         self._redis = Redis.from_url(next_url(self._url, error), socket_timeout=None)
-        await asyncio.sleep(0 if redirected else RETRY_SECONDS)
+        await asyncio.sleep(RETRY_SECONDS if is_outage else 0)
 
     def _report(self, up: bool, cause: str | None = None) -> None:
         self._answering = up

@@ -18,11 +18,10 @@ from weakref import WeakValueDictionary
 from blake3 import blake3
 from cachetools import LRUCache
 from redis.asyncio import BlockingConnectionPool, Redis
-from redis.exceptions import ConnectionError as RedisConnectionError
-from redis.exceptions import MovedError, ReadOnlyError, RedisError
+from redis.exceptions import RedisError
 
 from app import metrics
-from app.redis_address import ONE_NODE, next_url
+from app.redis_address import ONE_NODE, WRONG_NODE, next_url
 from app.streams.pieces import Pieces, packed, pieces_of, stream_of, unpacked
 from app.streams.storage import HOUR, KEPT_SECONDS, lifetime
 from app.streams.stream import Stream
@@ -157,7 +156,7 @@ class RedisStorage:
                     self._connect(next_url(self._url, error))
                     with suppress(RedisError, OSError):
                         await redis.connection_pool.disconnect(inuse_connections=False)
-                if tries > 1 and isinstance(error, MovedError | ReadOnlyError | RedisConnectionError):
+                if tries > 1 and isinstance(error, WRONG_NODE):
                     return await self._ask(command, tries - 1)
                 self._paused_until = time.monotonic() + PAUSE_AFTER_FAILURE
         raise StoreError("streams and live scores are kept in Redis, which is not answering")

@@ -50,8 +50,9 @@ class WildReadings:
         values, extent = scaled[samples, :, columns], self._range[columns, None]
         outside = np.abs(values - self._middle[columns, None]) - extent / 2
         as_sent = np.array([windows[sample][:, column] for sample, column in np.argwhere(unfamiliar).tolist()])
-        codes = (outside > NEAR * extent) & looks_like_a_code(as_sent)
-        negative = (outside > NEAR * extent) & (as_sent < 0) & self._never_negative[columns, None] & (extent > 0)
+        beyond = outside > NEAR * extent
+        codes = beyond & looks_like_a_code(as_sent)
+        negative = beyond & (as_sent < 0) & self._never_negative[columns, None] & (extent > 0)
         codes |= negative & ~_in_long_runs(negative)
         # A series that hardly ever moved has no range to judge by, and may just have woken.
         far = (outside > FAR * extent) & (extent > 0)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from forecasting.models.linear_maps import FADING
+from forecasting.models.linear_maps import fading_map
 
 SINGLE_CHANGES = 12
 CHANGE_SPANS = (3, 6, 12)
@@ -38,7 +38,7 @@ def simple_forecasts(window: int, horizon: int, cycles: tuple[int, ...]) -> Tens
         if window >= 2 * cycle > 2:
             forecasts.append(same_phase)
         if window >= MANY_CYCLES * cycle:
-            forecasts.append(same_phase * FADING**age)
+            forecasts.append(torch.from_numpy(fading_map(window, horizon, cycle)[:-1]))
     level_rows = cycles[0] if cycles else max(window // 8, 2)
     forecasts += [_mean(window, span)[:, None].expand(window, horizon) for span in (level_rows, 1)]
     weights = torch.stack([forecast.float() for forecast in forecasts], 2)
