@@ -107,7 +107,17 @@ def test_an_export_that_is_repaired_after_its_fault_was_confirmed_is_promoted(ni
     table.iloc[1200:] += 100
     confirmed = [train(nightly, table[: 1200 + 24 * night], from_="m").promoted for night in (1, 2, 3, 4)]
     assert (confirmed[0], confirmed[-1]) == (False, True)
+    assert "it is worse than version 1" in train(nightly, TABLE[:1320], "naive").reason
     assert all(train(nightly, TABLE[: 1200 + 24 * night], from_="m").promoted for night in (5, 6))
+
+
+@pytest.mark.parametrize("change", [np.zeros_like, lambda values: values * 1000])
+def test_a_version_that_was_never_promoted_lets_no_rewritten_week_in(nightly, change):
+    train(nightly, TABLE[:1224], promote="never")
+    assert train(nightly, TABLE[:1350]).promoted
+    table = TABLE[:1374].copy()
+    table.iloc[1210:] = change(table.iloc[1210:].to_numpy())
+    assert "the past of" in train(nightly, table).reason
 
 
 def test_a_corrupted_export_stays_refused_when_it_is_run_again_or_is_in_one_series_of_many(nightly, tmp_path):

@@ -14,7 +14,9 @@ from forecasting.models.series_set import SeriesSet
 from forecasting.models.shifts import block_rows
 from forecasting.readings import Readings
 from forecasting.readings.wording import listing
+from forecasting.spec import Spec
 from model_store.catalog import DEFAULT, Catalog
+from model_store.manifest import Manifest
 from model_store.store import Store
 from model_store.version import Version
 from training.evaluate.backtest import Backtest
@@ -75,12 +77,15 @@ def _decide(store: Store, catalog: Catalog, new: Version, readings: Readings, po
         )
     if ends_earlier(new.manifest, old.manifest):
         return Decision(False, f"the readings end before those that version {catalog.default} learned from")
-    doubt = _rewritten(old, readings)
-    if doubt and _is_repaired(store, catalog, readings):
-        return Decision(True, f"the readings are again as they were before those of version {catalog.default}")
-    if doubt := doubt or _stopped(old, readings) or _surprising(store, catalog, old, new, readings):
-        return Decision(False, f"the readings may be corrupted: {doubt}")
-    return _by_score(old, new, readings)
+    if doubt := _rewritten(old, readings):
+        # No run has met these rows as they now are, so all since the earlier version are judged.
+        earlier = _before_the_fault(store, catalog, new.manifest.spec, readings)
+        if earlier and not _stopped(earlier, readings) and not _surprising(earlier, None, new, readings):
+            promoted, reason = _by_score(earlier, new, readings)
+            return Decision(promoted, f"the readings are again as they were before version {catalog.default}; {reason}")
+    else:
+        doubt = _stopped(old, readings) or _surprising(old, _previous_run(store, catalog, new), new, readings)
+    return Decision(False, f"the readings may be corrupted: {doubt}") if doubt else _by_score(old, new, readings)
 
 
 def _rewritten(old: Version, readings: Readings) -> str | None:
@@ -93,14 +98,27 @@ def _rewritten(old: Version, readings: Readings) -> str | None:
     return None
 
 
-def _is_repaired(store: Store, catalog: Catalog, readings: Readings) -> bool:
-    """A fault that lasts passes for a real change. Once mended, the past is that from before the first refusal."""
+def _before_the_fault(store: Store, catalog: Catalog, spec: Spec, readings: Readings) -> Version | None:
+    """A fault that lasts is refused at first, and then passes for a real change. Once it is mended, the past is again
+    that of a default after which some run was not promoted.
+    """
     defaults = [*catalog.way_back(), catalog.default or 0][-RECENT_DEFAULTS:]
     for number, following in reversed(list(pairwise(defaults))):
         if following > number + 1:
             with suppress(DamagedVersionError):
-                return _rewritten(store.open_number(catalog.name, number), readings) is None
-    return False
+                earlier = store.open_number(catalog.name, number)
+                comparable = "history" in earlier.weights and not breaking_changes(earlier.manifest.spec, spec)
+                if comparable and not _rewritten(earlier, readings):
+                    return earlier
+    return None
+
+
+def _previous_run(store: Store, catalog: Catalog, new: Version) -> Manifest | None:
+    with suppress(DamagedVersionError):
+        previous = store.manifest(catalog.name, max(n for n in catalog.versions if n != new.manifest.version))
+        if not breaking_changes(previous.spec, new.manifest.spec):
+            return previous
+    return None
 
 
 def _stopped(old: Version, readings: Readings) -> str | None:
@@ -116,17 +134,12 @@ def _stopped(old: Version, readings: Readings) -> str | None:
     return f"{listing([spec.series[column] for column in np.flatnonzero(stopped)])} stood still in the last rows"
 
 
-def _surprising(store: Store, catalog: Catalog, old: Version, new: Version, readings: Readings) -> str | None:
+def _surprising(old: Version, previous: Manifest | None, new: Version, readings: Readings) -> str | None:
     """On the first night, a bad export looks like a real change. So only rows that no run has met are judged."""
-    manifests = [old.manifest]
-    with suppress(DamagedVersionError):
-        previous = store.manifest(catalog.name, max(n for n in catalog.versions if n != new.manifest.version))
-        if not breaking_changes(previous.spec, new.manifest.spec):
-            manifests.append(previous)
     judge, total = old.as_backtested().unblended(), len(readings.values)
     specs = judge.manifest.spec, new.manifest.spec.unblended
     # Running the same file again confirms nothing.
-    met = rows_seen_by(manifests, readings)
+    met = rows_seen_by([old.manifest, previous or old.manifest], readings)
     fresh = range(max([met[0], *(rows for rows in met if rows < total)]), total)
     earlier = range(max(fresh.start - max(old.manifest.data.split[2], specs[0].window), specs[0].window), fresh.start)
     if not fresh or not earlier or rows_seen_by([new.manifest], readings)[0] <= fresh.start:
