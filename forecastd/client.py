@@ -25,7 +25,7 @@ from forecasting.spec import Spec
 SENT_BYTES = 256 << 20
 # Of a stream that is sent in parts, this many windows are kept, in case a new version reads more.
 WINDOWS_KEPT = 4
-TOO_FAR = "which is too far from"
+TOO_FAR = "urn:forecastd:too-far"
 
 
 class ServerError(ForecastdError):
@@ -40,6 +40,11 @@ class ServerError(ForecastdError):
 
 class ConflictError(ServerError):
     """409, as when the server no longer has a stream's rows."""
+
+    def __init__(self, detail: str, status: int | None = 409, kind: str = "about:blank") -> None:
+        super().__init__(detail, status)
+        self.kind = kind
+        """The `type` of the server's problem document."""
 
 
 class _Described(NamedTuple):
@@ -192,7 +197,7 @@ class Client:
             everything = np.arange(len(joined.readings.values))
             is_whole = len(everything) >= question.spec.window
             # As an append, they cannot displace another writer's rows. But less than a window cannot be sent as one.
-            if not is_whole and TOO_FAR in conflict.detail:
+            if not is_whole and conflict.kind == TOO_FAR:
                 raise
             again = appending if is_whole else options
             answer = self._post(question, as_document(joined.readings, everything, future, again), JSON)
@@ -257,8 +262,10 @@ class Client:
         if response.is_success and ("X-Model-Version" in response.headers if body else kind.startswith(JSON)):
             return response
         if kind.startswith("application/problem+json"):
-            refusal = ConflictError if response.status_code == 409 else ServerError
-            raise refusal(response.json()["detail"], response.status_code)
+            problem = response.json()
+            if response.status_code == 409:
+                raise ConflictError(problem["detail"], kind=problem["type"])
+            raise ServerError(problem["detail"], response.status_code)
         # A proxy on the way, or another program at that address, has answered.
         detail = f"the answer is not forecastd's: {response.status_code} {response.reason_phrase}"
         raise ServerError(detail, response.status_code)

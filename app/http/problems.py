@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from app.streams.stream import RowsGoneError
+from app.streams.stream import RowsGoneError, TooFarError
 from forecasting import errors
 
 MEDIA_TYPE = "application/problem+json"
@@ -20,10 +20,16 @@ STATUS = {
     RowsGoneError: 409,
     errors.ForecastdError: 503,
 }
+# For refusals that share a status, and that a caller answers differently.
+TYPES = {
+    TooFarError: "urn:forecastd:too-far",
+    RowsGoneError: "urn:forecastd:rows-gone",
+    errors.DamagedVersionError: "urn:forecastd:damaged-version",
+}
 
 
 class Problem(BaseModel):
-    type: str = "about:blank"
+    type: str = Field(description="about:blank, or for a 409 its kind")
     title: str
     status: int
     detail: str = Field(description="what was required, what was found, and where")
@@ -39,5 +45,6 @@ def problem_response(error: Exception) -> Response:
     if status == 503:
         headers["Retry-After"] = "1"
     text = detail.encode(errors="replace").decode()
-    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=text)
+    name = next((name for kind, name in TYPES.items() if isinstance(error, kind)), "about:blank")
+    problem = Problem(type=name, title=HTTPStatus(status).phrase, status=status, detail=text)
     return Response(orjson.dumps(problem.model_dump()), status, headers, MEDIA_TYPE)

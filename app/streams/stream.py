@@ -27,6 +27,10 @@ class RowsGoneError(ForecastdError):
     """An append that the stream cannot complete."""
 
 
+class TooFarError(RowsGoneError):
+    """The stream has its rows, but those of the append lie too far from them."""
+
+
 class Taken(NamedTuple):
     request: DecodedRequest
     feedback: Feedback
@@ -111,7 +115,7 @@ class Stream:
             raise RowsGoneError(f"the stream's rows are on another grid, of {history.grid.freq!r}; {RESEND}")
         if arrival.last < history.oldest or arrival.leaps(history.last, max(spec.window, 2)):
             found, newest = _time(arrival, arrival.last), _time(arrival, history.last)
-            raise RowsGoneError(f"the stream's rows end at {newest}, which is too far from {found}; {RESEND}")
+            raise TooFarError(f"the stream's rows end at {newest}, which is too far from {found}; {RESEND}")
         return arrival, history
 
     def _feedback(self, history: History, arrival: Arrival, request: DecodedRequest, appends: bool) -> Feedback:

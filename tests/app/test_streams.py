@@ -84,6 +84,8 @@ def test_a_retry_changes_nothing_and_is_never_a_stale_hit(server, stream):
 def test_a_refused_append_changes_nothing(server, stream, changes, status, words):
     problem = server.forecast("dsanet", appended(VALUES + 5, 32, stream=stream) | changes).json()
     assert (problem["status"], words in problem["detail"]) == (status, True), problem
+    conflict = "urn:forecastd:too-far" if "too far" in words else "urn:forecastd:rows-gone"
+    assert problem["type"] == (conflict if status == 409 else "about:blank")
     assert_as_whole(server, server.forecast("dsanet", appended(VALUES, 31, stream=stream)), VALUES, 32)
 
 
