@@ -1,4 +1,8 @@
-"""From the head to each coming step: its mean, and its quantiles."""
+"""From the head to each coming step: its mean, and its quantiles.
+
+Its layers are so narrow that a CPU would spend its time between their rows. So the long axis comes last here: that of
+the series of all windows, which comments call M.
+"""
 
 from typing import NamedTuple
 
@@ -9,7 +13,6 @@ from forecasting.models.calendar import count_calendar
 from forecasting.models.quantiles import NETWORK_LEVELS, NORMAL_PLACES
 from forecasting.networks.known_effects import FACTORS, silent_layer
 from forecasting.networks.preparation import Prepared
-from forecasting.networks.shapes import split_last
 from forecasting.networks.summaries import simple_forecasts
 from forecasting.settings import NetworkSettings
 from forecasting.spec import Spec
@@ -28,7 +31,7 @@ class Steps(NamedTuple):
     mean: Tensor
     """`[B, N, H]`."""
     offsets: Tensor
-    """`[B, N, H, levels]`: each quantile less the mean, for as many steps as were wanted."""
+    """`[H, levels, M]`: each quantile less the mean, for as many steps as were wanted."""
 
 
 class Decoder(nn.Module):
@@ -38,13 +41,15 @@ class Decoder(nn.Module):
         super().__init__()
         settings, self.window = spec.settings_as(NetworkSettings), spec.window
         simple = simple_forecasts(spec.window, spec.horizon, spec.cycles)
-        self.simple, self.count = nn.Buffer(nn.functional.pad(simple, (0, 1)), persistent=False), simple.shape[2] + 1
+        # One more "forecast" is a constant 1, whose weight is the offset. Many steps share theirs, such as the level.
+        distinct, places = nn.functional.pad(simple, (0, 1)).flatten(1).T.unique(dim=0, return_inverse=True)
+        self.simple = nn.Buffer(distinct, persistent=False)
+        self.constant = nn.Buffer((distinct == 0).all(1, keepdim=True).float(), persistent=False)
+        self.places = nn.Buffer(places.view(spec.horizon, -1), persistent=False)
         # The autoregressive part: linear, and shared by all series.
         self.ar = nn.Parameter(torch.zeros(spans, spec.horizon), requires_grad=settings.ar)
         self.direct = silent_layer(settings.width, spec.horizon)
-        # One more "forecast" is a constant 1, whose weight is the offset.
-        self.constant = nn.Buffer(torch.eye(self.simple.shape[2])[-1].repeat(spec.horizon, 1), persistent=False)
-        forecasts = self.simple.shape[2] + has_effects
+        forecasts = self.places.shape[1] + has_effects
 
         self.from_head = nn.Linear(settings.width, WIDTH)
         self.from_forecasts = nn.Linear(forecasts, WIDTH, bias=False)
@@ -56,40 +61,55 @@ class Decoder(nn.Module):
         # The part of a known input's effect that depends on the state of the series.
         self.response = silent_layer(settings.width, FACTORS) if has_effects else None
 
-        # These have no biases, which are slow to add to such short rows.
         self.weights, self.median, self.gaps = (silent_layer(WIDTH, size, bias=False) for size in (forecasts, 1, GAPS))
         self.from_median = nn.Buffer(_from_median(), persistent=False)
 
     def forward(self, hidden: Tensor, prepared: Prepared, feeds: dict[str, Tensor]) -> Steps:
         """`hidden` is `[B, N, width]`."""
         steps = feeds.get("steps", slice(None))
-        effects, device = prepared.effects, hidden.device.type
+        effects, device, (batch, series, _) = prepared.effects, hidden.device.type, hidden.shape
         with torch.autocast(device, enabled=False):
-            maps = self.simple[:, steps]
-            forecasts = split_last(
-                prepared.normalised @ maps.flatten(1) + self.constant[steps].flatten(), -1, self.count
-            )
+            forecasts = self._simple_forecasts(prepared.normalised.flatten(0, 1).T, feeds.get("steps"))
             mean = prepared.outline @ self.ar[:, steps]
             if effects is not None:
                 sizes = effects.sizes[..., self.window :][..., steps] / prepared.spread
-                forecasts = torch.cat([forecasts, sizes[..., None]], 3)
+                forecasts = torch.cat([forecasts, steps_first(sizes)], 1)
 
-        shared = self.from_distance(self.distances[steps]) + self.step_embedding[steps]
+        # This is `[B, N, H, WIDTH]`, with 1 in place of an axis along which nothing varies.
+        shared = (self.from_distance(self.distances[steps]) + self.step_embedding[steps])[None, None]
         if self.from_calendar is not None:
             shared = shared + self.from_calendar(feeds["calendar"][:, None, steps])
-        inner = self.from_forecasts(forecasts) + self.from_head(hidden)[:, :, None]
         if effects is not None and self.from_factors is not None and self.response is not None:
             coming = effects.factors[:, :, self.window :][:, :, steps]
-            cycle_ago = maps[..., 0].T @ effects.factors[:, :, : self.window]
+            cycle_ago = self.simple[self.places[steps, 0]] @ effects.factors[:, :, : self.window]
             shared = shared + self.from_factors(torch.cat([coming, coming - cycle_ago], 3))
             mean = mean + (coming * self.response(hidden)[:, :, None]).sum(3)
-        inner = (inner + shared.to(inner.dtype)).relu()
+        inner = _for_each_step(self.from_forecasts, forecasts) + self.from_head(hidden).flatten(0, 1).T.contiguous()
+        inner = inner.view(-1, WIDTH, batch, series) + shared.permute(2, 3, 0, 1).to(inner.dtype)
+        inner = inner.relu().reshape(-1, WIDTH, batch * series)
 
-        mean = mean + self.direct(hidden)[..., steps] + (self.weights(inner) * forecasts).sum(3)
-        inner = inner[:, :, : feeds["quantile_steps"]]
-        median, gaps = self.median(inner).float(), self.gaps(inner).float()
+        weighted = (_for_each_step(self.weights, inner) * forecasts).sum(1)
+        mean = mean + self.direct(hidden)[..., steps] + weighted.T.reshape(batch, series, -1)
+        inner = inner[: feeds["quantile_steps"]]
+        median, gaps = _for_each_step(self.median, inner).float(), _for_each_step(self.gaps, inner).float()
         with torch.autocast(device, enabled=False):
-            return Steps(mean, median + gaps.clamp(max=WIDEST_GAP).exp() @ self.from_median)
+            return Steps(mean, median + self.from_median.T @ gaps.clamp(max=WIDEST_GAP).exp())
+
+    def _simple_forecasts(self, windows: Tensor, steps: Tensor | None) -> Tensor:
+        """From `[W, M]` to `[H, forecasts, M]`, for those steps or for all."""
+        if steps is None:
+            return torch.addmm(self.constant, self.simple, windows)[self.places]
+        return self.simple[self.places[steps]] @ windows + self.constant[self.places[steps]]
+
+
+def steps_first(values: Tensor) -> Tensor:
+    """`[B, N, H]` to `[H, 1, M]`."""
+    return values.flatten(0, 1).T.reshape(values.shape[2], 1, -1)
+
+
+def _for_each_step(layer: nn.Linear, values: Tensor) -> Tensor:
+    """Apply a layer without a bias to `[H, features, M]`. With a bare matrix, torch would transpose them first."""
+    return layer.weight[None] @ values
 
 
 def _distances(horizon: int) -> Tensor:

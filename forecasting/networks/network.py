@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from forecasting.models.calendar import count_calendar
-from forecasting.networks.decoder import Decoder
+from forecasting.networks.decoder import Decoder, steps_first
 from forecasting.networks.head import Head
 from forecasting.networks.preparation import Preparation, Prepared
 from forecasting.settings import NetworkSettings
@@ -56,7 +56,9 @@ class Network(nn.Module):
             if prepared.effects is not None:
                 coming = prepared.effects.sizes[..., self.window :][..., feeds.get("steps", slice(None))]
                 forecast, centre = forecast + coming, centre + coming
-            quantiles = centre[:, :, : feeds["quantile_steps"], None] + offsets * prepared.spread[..., None]
+            quantiles = steps_first(centre)[: feeds["quantile_steps"]] + offsets * prepared.spread.flatten()
+        # ONNX reads a size of 0 as "unchanged", so the steps, which may be none, are put in their place first.
+        quantiles = quantiles.permute(2, 0, 1)[None].reshape(*forecast.shape[:2], *quantiles.shape[:2])
         return forecast.transpose(1, 2), quantiles, *links
 
     def hidden_matrices(self) -> list[nn.Parameter]:
