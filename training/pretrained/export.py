@@ -35,9 +35,14 @@ class Layers(nn.Module):
         over_time = never * (1 - present[:, None, None])
         over_channels = never * (1 - together * present.T[:, None, None])
         positions = torch.arange(hidden.shape[1])[None]
-        for block in model.encoder.block:
+        *blocks, last = model.encoder.block
+        for block in blocks:
             hidden = block(hidden, position_ids=positions, attention_mask=over_time, group_time_mask=over_channels)[0]
-        return model.output_patch_embedding(model.encoder.final_layer_norm(hidden[:, past.shape[1] + 1 :]))
+        # Once the coming patches have attended to the past for the last time, nothing reads the others.
+        time_attention, group_attention, feed_forward = last.layer
+        hidden = time_attention(hidden, position_ids=positions, attention_mask=over_time)[0][:, past.shape[1] + 1 :]
+        hidden = group_attention(hidden, attention_mask=over_channels[past.shape[1] + 1 :])[0]
+        return model.output_patch_embedding(model.encoder.final_layer_norm(feed_forward(hidden)))
 
 
 def export(model: Any) -> onnx.ModelProto:

@@ -56,7 +56,7 @@ def in_integers(model: onnx.ModelProto, matrices: Iterable[NDArray[np.float32]])
 
 def _rounding(rows: str, kind: str) -> list[onnx.NodeProto]:
     return [
-        helper.make_node("Abs", [rows], [f"{rows}.sizes"]),
+        helper.make_node("Abs" if kind == "signed" else "Identity", [rows], [f"{rows}.sizes"]),
         helper.make_node("ReduceMax", [f"{rows}.sizes", "last_axis"], [f"{rows}.largest"]),
         helper.make_node("Add", [f"{rows}.largest", "tiny"], [f"{rows}.scales"]),
         helper.make_node("Div", [rows, f"{rows}.scales"], [f"{rows}.scaled"]),
