@@ -6,6 +6,7 @@ import numpy as np
 
 from forecasting.arrays import Units
 from forecasting.models.interface import Batch, Model, Prediction
+from forecasting.pretrained.floors import onto_floors
 from forecasting.pretrained.model import PretrainedModel
 from forecasting.readings import Input
 from forecasting.spec import Spec
@@ -21,7 +22,10 @@ class Blend:
         self._share = spec.blended_with.share
 
     def predict(self, batch: Batch, levels: Sequence[float] = ()) -> Prediction:
-        return _mixed(*self._predict_each(batch, levels), self._share)
+        mixed = _mixed(*self._predict_each(batch, levels), self._share)
+        if mixed.quantiles is None:
+            return mixed
+        return mixed._replace(quantiles=onto_floors(mixed.quantiles, np.asarray(batch.windows)))
 
     def _predict_each(self, batch: Batch, levels: Sequence[float]) -> tuple[Prediction, Prediction]:
         """The trained model's prediction, and the pretrained one's."""

@@ -11,6 +11,7 @@ from forecasting.models.far import far_rows
 from forecasting.models.interface import Batch, Finding, Prediction
 from forecasting.models.scaler import SPREAD_OF_ONE
 from forecasting.pretrained.chronos import Network
+from forecasting.pretrained.floors import onto_floors
 from forecasting.pretrained.groups import count_channels, forecast_groups
 from forecasting.pretrained.inputs import known_inputs
 from forecasting.pretrained.work import rows_to_read
@@ -30,7 +31,7 @@ class PretrainedModel:
         findings = _remove_wild(windows) if self._screens else []
         found = np.stack([self._quantiles(batch, sample, window) for sample, window in enumerate(windows)], axis=1)
         found = np.tensordot(_interpolation([0.5, *levels], self.network.settings.levels), found, 1)
-        found = found.clip(*self._bounds(series, windows))
+        found = onto_floors(found, windows).clip(*self._bounds(series, windows))
         findings += _stale_or_stuck(windows, ~self._is_known(batch))
         return Prediction(found[0], found[1:] if levels else None, np.isnan(windows).sum(1, np.int32), findings)
 

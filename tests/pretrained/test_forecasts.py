@@ -150,3 +150,9 @@ def test_one_reading_is_no_constant(model):
     table = model.predict(frame_of(values), horizon=1, quantiles=[0.1, 0.9])
     assert table["q0.1"][0] < table["forecast"][0] == values[-1, 0] < table["q0.9"][0]
     assert not any("stayed" in note for note in table.attrs["notes"])
+
+
+def test_a_quantile_of_counts_is_never_just_above_zero(model):
+    counts = np.random.default_rng(0).poisson([0.5, 1, 2], (200, 3)).astype(float)
+    quantiles = model.predict(frame_of(counts), horizon=MOST_STEPS, quantiles=LEVELS).filter(like="q0").to_numpy()
+    assert (quantiles.min(), quantiles[quantiles > 0].min() >= 0.5) == (0, True)
