@@ -16,6 +16,7 @@ from training.fit.fitting import best_of_two
 from training.fit.linear import ridge_solver
 from training.fit.schedule import Schedule
 from training.options import TrainOptions
+from training.plan.defaults import find_season
 from training.plan.planning import plan_new
 from training.plan.split import split_rows
 from training.windows import Windows
@@ -144,6 +145,14 @@ def test_too_little_data_says_how_many_rows_are_needed():
 def test_window_horizon_and_season_follow_from_the_data(rows, timed, expected):
     spec = plan_new(readings_of(waves(rows), timed=timed), TrainOptions(model="dsanet", name="m"), None).spec
     assert (spec.window, spec.horizon, spec.season) == expected
+
+
+@pytest.mark.parametrize(("swing", "season"), [(1, 12), (0, 1)])
+def test_a_season_without_times_is_found_behind_trends_and_not_in_noise_that_series_share(swing, season):
+    random = np.random.default_rng(0)
+    changes = random.normal(size=(100, 200)) + random.normal(size=(100, 1)) * (swing == 0) + random.normal(size=200)
+    values = changes.cumsum(0) + swing * np.tile(random.normal(size=(12, 200)), (9, 1))[:100]
+    assert find_season(values, 36, None) == season
 
 
 @pytest.mark.parametrize(

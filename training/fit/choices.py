@@ -44,9 +44,9 @@ def choose(
 ) -> Choices:
     """What `earlier` rows chose counts as much as these do, since one stretch of rows is often a matter of luck."""
 
-    def errors(choices: Choices) -> Tensor:
+    def errors(choices: Choices, quick: bool = False) -> Tensor:
         apply(network, choices, baselines)
-        return objective.relative_errors(lambda feeds: network(_given(choices, feeds)))
+        return objective.relative_errors(lambda feeds: network(_given(choices, feeds)), quick)
 
     choices, gains = Choices(calendar=spec.calendar), dict(earlier.gains if earlier else {})
     error = errors(choices).sum()
@@ -65,13 +65,13 @@ def choose(
     blend = choose_blend(network, baselines, held, objective.mean_weights, ranks)
     if earlier and earlier.blend:
         both = {name: np.mean([shares, earlier.blend[name]], 0).round(3).tolist() for name, shares in blend.items()}
-        of_both, of_newer = (errors(choices._replace(blend=each))[0] for each in (both, blend))
+        of_both, of_newer = (errors(choices._replace(blend=each), quick=True)[0] for each in (both, blend))
         blend = both if of_both < OUTDATED * of_newer else blend
     if min(blend["network"]) == 1:
         return choices._replace(blend=blend)
     # The blend is chosen for the mean. Where the median lies far from that, as for rare sales, it may do better alone.
     each = [choices._replace(blend=blend, quantiles_follow=share) for share in QUANTILES_FOLLOW]
-    return min(each, key=lambda choices: float(errors(choices)[1]))
+    return min(each, key=lambda choices: float(errors(choices, quick=True)[1]))
 
 
 def apply(network: Network, choices: Choices, baselines: dict[str, Scaled]) -> None:

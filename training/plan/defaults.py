@@ -22,6 +22,8 @@ WINDOWS_FOR_LEVEL = 10
 FEW_ROWS = 64
 FOR_FEW_ROWS = {"dropout": 0.4, "weight_decay": 1.0}
 SERIES_PER_BATCH = (512, 1536)
+# How far the agreement of changes at a cycle must stand above that at the lags beside it, and above chance.
+LEAST_PEAK, PEAK_DEVIATIONS = 0.1, 4.5
 
 
 def default_window(architecture: str, rows: int, horizon: int, grid: TimeGrid | None) -> int:
@@ -52,7 +54,25 @@ def find_season(values: Units, window: int, grid: TimeGrid | None) -> int:
             and errors[lag] < 0.85 * max(errors[earlier] for earlier in range(1, lag))
         }
     errors = {lag: error for lag, error in errors.items() if lag <= window}
+    if grid is None and not errors:
+        return _season_of_changes(values, window)
     return next((lag for lag, error in errors.items() if error <= 1.05 * min(errors.values())), 1)
+
+
+def _season_of_changes(values: Units, window: int) -> int:
+    """Trends hide a cycle in the readings, but not in the directions of their changes."""
+    recent = values[-max(20 * window, 2000) :]
+    directions = np.nan_to_num(np.sign(np.diff(recent[:, :: max(recent.size // 200_000, 1)], axis=0)))
+    lags = np.arange(1, max(min(window, len(directions) // 2), 1) + 2)
+    pairs = np.array([np.count_nonzero(directions[lag:] * directions[:-lag]) for lag in lags]).clip(1)
+    agreement = np.array([np.vdot(directions[lag:], directions[:-lag]) for lag in lags]) / pairs
+    # Noise alone makes neighbouring changes disagree, so the lag of 2 is no peak for being above that of 1.
+    peaks = agreement[2:-1] - np.maximum(agreement[1:-2], agreement[3:])
+    # Series that move together are worth fewer pairs, which shows in how the agreement varies from lag to lag.
+    excess = agreement - np.median(agreement)
+    chance = np.maximum(1 / np.sqrt(pairs), 1.48 * np.median(np.abs(excess)))
+    clear = (peaks > LEAST_PEAK) & (excess > PEAK_DEVIATIONS * chance)[2:-1]
+    return int(lags[2:-1][clear & (peaks >= 0.8 * peaks[clear].max())][0]) if clear.any() else 1
 
 
 def calendar_cycles(timeline: Timeline, insisted: bool) -> tuple[str, ...]:
