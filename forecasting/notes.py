@@ -40,7 +40,7 @@ def _in_words(finding: Finding, query: Query) -> str:
     if query.timeline is not None:
         when = query.timeline.iso_at(row)
     return {
-        "wild": f"{name} has a reading of {reading:.10g} at {when}, far from all others, which was taken as missing.",
+        "wild": f"{name} has a reading of {reading:.10g} at {when}, far from the rest, which was taken as missing.",
         "shift": f"{name} was at another level until {when}. Those readings were set aside.",
         "slump": f"{name} has been far below its usual size since {when}. The readings before were set aside.",
         "stuck": f"{name} has stayed at {reading:.10g} for {count(since + 1, 'row')}, and is forecast to stay there.",

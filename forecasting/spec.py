@@ -29,11 +29,11 @@ class Habits(Frozen):
     highest: tuple[float, ...] = Field(description="the same as `lowest` for a series that hardly ever moved")
     lowest_level: tuple[float, ...] = Field(description="of its mean over the later half of a window")
     highest_level: tuple[float, ...]
-    lowest_pair: tuple[float, ...] = Field(description="of its mean over two cycles")
+    lowest_pair: tuple[float, ...] = Field(description="of its mean over two blocks")
     highest_pair: tuple[float, ...]
-    largest_jump: tuple[float, ...] = Field(description="from its mean in one cycle to that in the next")
-    often_flat: tuple[bool, ...] = Field(description="whether it often stays at one value for a whole cycle")
-    slump: tuple[float, ...] = Field((), description="a mean over two cycles below this is a drop in size; 0 for none")
+    largest_jump: tuple[float, ...] = Field(description="from its mean in one block to that in the next")
+    often_flat: tuple[bool, ...] = Field(description="whether it often stays at one value for a whole block")
+    slump: tuple[float, ...] = Field((), description="a mean over two blocks below this is a drop in size; 0 for none")
 
 
 class Holidays(Frozen):

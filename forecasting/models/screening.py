@@ -17,13 +17,13 @@ from forecasting.models.interface import Finding
 from forecasting.models.intervals import is_still
 from forecasting.models.scaler import Inputs, Scaler, moments
 from forecasting.models.shifts import Limits, Shifts, block_rows, level_rows, remove_old_levels
-from forecasting.models.wild import LONGEST_SPIKE, WildReadings
+from forecasting.models.slumps import Slumps
+from forecasting.models.wild import LONGEST_SPIKE, WildReadings, codes_within, remove_hidden_codes
 from forecasting.spec import Habits, Spec
 
 # A series that is outside its range and swings by more than this many deviations is scaled by its window.
 WIDEST_DEVIATION = 4
-# It has slumped if the later half of its window has this share of the lowest such level in training.
-LONG_SLUMP, SMALLEST_SIZE = 0.7, 0.001
+SMALLEST_SIZE = 0.001
 # Its last reading has leapt if it lies this many of its deviations in training, and of its window's, from the median.
 LEAP, LEAP_IN_WINDOW = 10, 2.5
 
@@ -34,7 +34,9 @@ class Screening:
         self._unscaled = np.flatnonzero(np.array(spec.scaling.deviation) == 0)
         self._fill, self._block = partial(_fill, spec), block_rows(spec)
         self._wild = self._changes = None
+        self._hidden_codes: list[float] = []
         if (habits := spec.habits) is not None:
+            self._hidden_codes = codes_within(np.array(habits.lowest), np.array(habits.highest))
             lowest, highest = self._scaler.by_training(np.array([[habits.lowest, habits.highest]]))[0]
             self._wild = WildReadings(
                 lowest, highest, np.array(habits.often_flat), np.array(spec.scaling.never_negative)
@@ -48,6 +50,8 @@ class Screening:
         unfamiliar, findings = None, []
         if self._wild is not None and (unfamiliar := self._wild.unfamiliar(exact)) is not None:
             findings = self._wild.remove(exact, windows, unfamiliar)
+        if self._hidden_codes:
+            findings += remove_hidden_codes(exact, windows, self._hidden_codes)
         if self._wild is not None and len(self._unscaled):
             findings += _remove_far(exact, self._unscaled)
             if self._changes is not None:
@@ -97,12 +101,9 @@ class _Changes:
         jumps = np.divide(habits.largest_jump, deviation, out=np.full(len(deviation), np.inf), where=judged)
         levels = habits.lowest_level, habits.highest_level, habits.lowest_pair, habits.highest_pair
         lowest, highest, lowest_pair, highest_pair = scaler.by_training(np.array(levels)[:, None])[:, 0]
-        limit = np.array(habits.slump or np.zeros(len(deviation)))
-        in_units = np.array([limit, LONG_SLUMP * np.array(habits.lowest_level), 0 * limit])
-        *slumps, self._zero = scaler.by_training(in_units[:, None])[:, 0]
-        slump, long_slump = np.where((limit > 0) & judged, slumps, -np.inf)
-        often_flat = np.array(habits.often_flat) | ~judged
-        self._shifts = Shifts(spec, Limits(jumps, lowest_pair, highest_pair, often_flat, slump, long_slump, self._zero))
+        limits = Limits(jumps, lowest_pair, highest_pair, np.array(habits.often_flat) | ~judged)
+        slumps = Slumps.of(habits, scaler, judged, block_rows(spec))
+        self._shifts, self._zero = Shifts(spec, limits, slumps), slumps.zero
         self._lowest, self._highest = np.where(judged, lowest, -np.inf), np.where(judged, highest, np.inf)
         recent = np.arange(spec.window) >= spec.window - level_rows(spec)
         self._level_weights = (recent / recent.sum()).astype(np.float32)

@@ -1,6 +1,7 @@
 """Find series that have jumped to another level or stopped moving, so that their earlier readings would mislead."""
 
 import math
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from forecasting.arrays import Indices, Mask, Scaled, Units
 from forecasting.models.interface import Finding
 from forecasting.models.scaler import inverse, moments
+from forecasting.models.slumps import Slumps
 from forecasting.spec import Spec
 
 SHORTEST_BLOCK = 7
@@ -23,8 +25,6 @@ SHARE_TO_NEW_LEVEL = 0.4
 LASTING, UNMISTAKABLE = 1.75, 5
 # Without habits to go by, a move must be this many times the deviation on its two sides. Steady growth comes to 3.5.
 FAR_MOVE = 8
-# Once a series has slumped, blocks up to this many times the limit belong to the slump.
-STILL_LOW = 1.3
 NO_ROWS: Indices = np.empty(0, np.intp)
 
 
@@ -46,11 +46,6 @@ class Limits(NamedTuple):
     lowest_pair: Units
     highest_pair: Units
     often_flat: Mask
-    slump: Units
-    long_slump: Units
-    """The same for its mean over the later half of a window."""
-    zero: Units
-    """A reading of 0."""
 
 
 def level_offsets(values: Scaled | Units, block: int, largest_jump: float) -> Units:
@@ -109,9 +104,22 @@ def _rows_before_a_move(values: Units, lasting: int) -> Indices:
     return np.where(np.take_along_axis(far, cut, 1), cut + 1, 0)[:, 0]
 
 
+class _Suspect(NamedTuple):
+    """A series of one window that the quick look could not rule out."""
+
+    sample: int
+    column: int
+    present: Indices
+    jump_limit: float | None
+    """If it seems to have jumped."""
+    was_low: bool
+    """For any two blocks of the window."""
+    is_low: bool
+
+
 class Shifts:
-    def __init__(self, spec: Spec, limits: Limits) -> None:
-        self._limits = limits
+    def __init__(self, spec: Spec, limits: Limits, slumps: Slumps) -> None:
+        self._limits, self._slumps = limits, slumps
         self._block = block = block_rows(spec)
         # The quick look works on the means of pieces of blocks, counted back from the newest row.
         piece = max(rows for rows in range(1, block // LOOKS_PER_BLOCK + 1) if block % rows == 0)
@@ -124,63 +132,61 @@ class Shifts:
         cuts = [*range(pieces - span, span, -(span // LOOKS_PER_BLOCK)), span] if pieces >= 2 * span else []
         jumps = [mean_from(cut) - mean_from(cut - span) for cut in cuts]
         flats = [mean_from(start) - (places == start) for start in range(pieces - span, -1, -span)]
-        newest_pair = (mean_from(pieces - span) + mean_from(pieces - 2 * span)) / 2
+        pairs = [(mean_from(start) + mean_from(start + span)) / 2 for start in range(pieces - 2 * span, -1, -span)]
         later_half = places >= pieces - level_rows(spec) // piece
-        levels = later_half / max(int(later_half.sum()), 1), newest_pair
         # One product with this matrix rules out nearly every series.
-        self._measures, self._jumps = np.array([*jumps, *flats, *levels], np.float32), len(jumps)
+        self._measures = np.array([*jumps, *flats, *pairs, later_half / max(int(later_half.sum()), 1)], np.float32)
+        self._ends = list(accumulate(map(len, (jumps, flats, pairs))))
         self._jump_starts = self._first_row + piece * (np.array(cuts)[:, None] - span)
         self._flat_limit = np.where(limits.often_flat, 0, FLAT)
 
     def find(self, windows: Scaled, missing: Mask | None) -> list[tuple[Finding, Indices]]:
         """In filled windows. Each finding comes with the rows that belong to another level than the newest rows."""
-        if not self._jumps:
+        after_jumps, after_flats, after_pairs = self._ends
+        if not after_jumps:
             return []
         pieces = windows[:, self._first_row :].reshape(len(windows), -1, len(self._piece_mean), windows.shape[2])
         measured, limits = self._measures @ (self._piece_mean @ pieces), self._limits
-        sizes, pair = np.abs(measured), measured[:, -1]
-        new_level = (pair < limits.lowest_pair) | (pair > limits.highest_pair)
+        jumps, flats = np.abs(measured[:, :after_jumps]), np.abs(measured[:, after_jumps:after_flats])
+        pairs, newest_pair, level = measured[:, after_flats:after_pairs], measured[:, after_flats], measured[:, -1]
+
+        new_level = (newest_pair < limits.lowest_pair) | (newest_pair > limits.highest_pair)
         largest = np.where(new_level, SHARE_TO_NEW_LEVEL * limits.largest_jump, limits.largest_jump)
         # The rows before a series' first reading are made up, and so is any jump among them.
-        begun = np.zeros(pair.shape, int) if missing is None else missing.argmin(1)
         if missing is not None:
-            sizes[:, : self._jumps] *= self._jump_starts >= begun[:, None]
-        jumped = sizes[:, : self._jumps].max(1) > SHARE_SEEN * largest
-        flat = sizes[:, self._jumps : -2].min(1) < self._flat_limit
-        slumped, found = (pair < limits.slump) | (measured[:, -2] < limits.long_slump), []
-        for sample, column in np.argwhere(jumped | flat | slumped).tolist():
-            values = windows[sample, :, column]
-            present = np.arange(len(values)) if missing is None else np.flatnonzero(~missing[sample, :, column])
-            stuck, aside = (NO_ROWS, NO_ROWS) if limits.often_flat[column] else self._flat_runs(values, present)
-            if len(stuck):
-                found.append((Finding(sample, column, "stuck", int(stuck[0])), NO_ROWS))
-                continue
-            # An outage that has ended must not hide a shift, nor pass for one.
-            values, first = values.copy(), begun[sample, column]
-            values[aside] = np.nan
-            has_risen = False
-            if jumped[sample, column]:
-                offsets = level_offsets(values[first:], self._block, largest[sample, column])[present - first]
-                lasted, has_risen = np.count_nonzero(offsets == 0) >= LASTING * self._block, bool(offsets.sum() > 0)
-                if lasted or np.abs(offsets).max(initial=0) > UNMISTAKABLE * limits.largest_jump[column]:
-                    aside = np.union1d(aside, present[offsets != 0])
-            if slumped[sample, column] and not has_risen and (since := self._slump_start(values, column)) is not None:
-                aside = np.union1d(aside, present[present < since])
-                if len(aside) < len(present):
-                    found.append((Finding(sample, column, "slump", int(aside.max(initial=-1))), aside))
-                continue
-            if 0 < len(aside) < len(present):
-                found.append((Finding(sample, column, "shift", int(aside[-1])), aside))
+            jumps *= self._jump_starts >= missing.argmin(1)[:, None]
+        jumped, flat = jumps.max(1) > SHARE_SEEN * largest, flats.min(1) < self._flat_limit
+        was_low, found = pairs.min(1) < self._slumps.pair_limit, []
+        is_low = (newest_pair < self._slumps.pair_limit) | (level < self._slumps.level_limit)
+        for sample, column in np.argwhere(jumped | flat | was_low | is_low).tolist():
+            present = np.arange(windows.shape[1]) if missing is None else np.flatnonzero(~missing[sample, :, column])
+            jump_limit = float(largest[sample, column]) if jumped[sample, column] else None
+            suspect = _Suspect(sample, column, present, jump_limit, was_low[sample, column], is_low[sample, column])
+            if len(present) and (judged := self._judge(windows[sample, :, column], suspect)):
+                found.append(judged)
         return found
 
-    def _slump_start(self, values: Scaled, column: int) -> int | None:
-        """The first row of the newest blocks that are all low, if there are two."""
-        zero, slump = self._limits.zero[column], max(self._limits.slump[column], self._limits.long_slump[column])
-        blocks = values[len(values) % self._block :].reshape(-1, self._block).mean(1)
-        low = np.logical_and.accumulate(blocks[::-1] - zero < STILL_LOW * (slump - zero)).sum()
-        if low < 2:
-            return None
-        return 0 if low == len(blocks) else len(values) - int(low) * self._block
+    def _judge(self, values: Scaled, suspect: _Suspect) -> tuple[Finding, Indices] | None:
+        sample, column, present, jump_limit, was_low, is_low = suspect
+        stuck, aside = (NO_ROWS, NO_ROWS) if self._limits.often_flat[column] else self._flat_runs(values, present)
+        if len(stuck):
+            return Finding(sample, column, "stuck", int(stuck[0])), NO_ROWS
+        # An outage or a slump that has ended must not hide a shift, nor pass for one.
+        values, has_risen = values.copy(), False
+        values[aside] = np.nan
+        if was_low:
+            aside = np.union1d(aside, present[self._slumps.ended(values, column)[present]])
+            values[aside] = np.nan
+        if jump_limit is not None:
+            offsets = level_offsets(values[present[0] :], self._block, jump_limit)[present - present[0]]
+            lasted, has_risen = np.count_nonzero(offsets == 0) >= LASTING * self._block, bool(offsets.sum() > 0)
+            if lasted or np.abs(offsets).max() > UNMISTAKABLE * self._limits.largest_jump[column]:
+                aside = np.union1d(aside, present[offsets != 0])
+        if is_low and not has_risen and (since := self._slumps.start(values, column)) is not None:
+            aside = np.union1d(aside, present[present < since])
+            finding = Finding(sample, column, "slump", int(aside.max(initial=-1)))
+            return (finding, aside) if len(aside) < len(present) else None
+        return (Finding(sample, column, "shift", int(aside[-1])), aside) if 0 < len(aside) < len(present) else None
 
     def _flat_runs(self, values: Scaled, present: Indices) -> tuple[Indices, Indices]:
         """The rows of a run of one value that has lasted two blocks and goes on, and of those that lasted one."""

@@ -1,6 +1,7 @@
 """Find readings in a window that are faults or codes for "missing", and not measurements."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -21,6 +22,9 @@ _INTEGER_LIMITS = [2**bits - less for bits in (15, 16, 31, 32) for less in (0, 1
 CODES = np.array([*_NINES, *_DECIMAL_NINES, *np.array(_DECIMAL_NINES, np.float32).tolist(), *_INTEGER_LIMITS])
 # Beyond this lie the limits of 64-bit integers and of floats, and the fill values of NetCDF.
 HUGE_CODES = 9e18
+# These are looked for even within a series' range. One is wild there if it lies this many of the window's usual
+# changes from the line between its neighbours.
+HIDDEN_CODES, OUT_OF_LINE = np.array([-9999, 9999, 32767, 65535, 99999, 999999]), 3
 
 
 def looks_like_a_code(values: Units) -> Mask:
@@ -69,6 +73,30 @@ class WildReadings:
         scaled[samples[places], rows, columns[places]] = np.nan
         cells = zip(samples[places].tolist(), columns[places].tolist(), rows.tolist(), strict=True)
         return [Finding(sample, column, "wild", row) for sample, column, row in cells]
+
+
+def codes_within(lowest: Units, highest: Units) -> list[float]:
+    """Those that the range of some series would hide."""
+    margin, codes = NEAR * (highest - lowest), HIDDEN_CODES[:, None]
+    return HIDDEN_CODES[((lowest - margin <= codes) & (codes <= highest + margin)).any(1)].tolist()
+
+
+def remove_hidden_codes(scaled: Units, windows: Units | Sequence[Units], codes: list[float]) -> list[Finding]:
+    """As `WildReadings.remove` does. A true reading may be such a number too, but little is lost with one."""
+    findings = []
+    for sample, window in enumerate(windows):
+        marked = reduce(np.logical_or, (window == code for code in codes))
+        for column in np.flatnonzero(marked.any(0)).tolist() if marked.any() else ():
+            values, rows = scaled[sample, :, column], np.flatnonzero(marked[:, column])
+            others = np.flatnonzero(~marked[:, column] & ~np.isnan(values))
+            # A series that is often at such a number has it as a limit or a setting.
+            if len(rows) > max(MOST_SPIKES * len(others), 1) or len(others) < 2:
+                continue
+            distances = np.abs(values[rows] - np.interp(rows, others, values[others]))
+            wild = rows[distances > OUT_OF_LINE * np.abs(np.diff(values[others])).mean()]
+            values[wild] = np.nan
+            findings += [Finding(sample, column, "wild", row) for row in wild.tolist()]
+    return findings
 
 
 def _in_long_runs(marked: Mask) -> Mask:

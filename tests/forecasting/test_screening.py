@@ -67,18 +67,28 @@ def test_two_cycles_after_a_shift_it_is_followed_and_the_others_are_unharmed(for
     assert (errors[:2] < 1.1 * clean[:2]).all()
 
 
-@pytest.mark.parametrize("since", [48, WINDOW])
-def test_a_series_that_slumps_to_a_share_of_its_size_is_followed(store, since):
+@pytest.mark.parametrize(("slumped", "lasts"), [(slice(-48, None), True), (slice(None), True), (slice(-48), False)])
+def test_a_series_that_slumps_to_a_share_of_its_size_or_recovers_is_followed(store, slumped, lasts):
     """Its weekends are so low that no jump in level gives it away."""
     week = np.where(np.arange(3500) // 24 % 7 > 4, 0.6, 1)[:, None]
     values = (waves(3500) - [12, 42, -8]).clip(0) * week
     forecaster = train_tiny(store, "ridge", readings_of(values[:3000]), window=WINDOW, horizon=HORIZON)[0].forecaster()
     windows, truth = values[3000 + ENDS + np.arange(-WINDOW, 0)], values[3000 + ENDS + np.arange(HORIZON)]
     assert not forecaster.model.predict(Batch(windows)).findings
-    windows[:, -since:, 2] *= 0.25
-    truth[..., 2] *= 0.25
+    windows[:, slumped, 2] *= 0.25
+    truth[..., 2] *= 0.25 if lasts else 1
     seasonal_naive = np.abs(windows[:, -24 : HORIZON - 24] - truth)[..., 2].mean()
     assert scores(forecaster, windows, truth)[0][2] < 1.5 * seasonal_naive
+
+
+@pytest.mark.parametrize("row", [-1, -30])
+def test_a_code_within_the_range_of_a_series_is_wild_only_if_it_is_out_of_line(store, row):
+    values = 9999 + 3000 * np.sin(np.arange(1300)[:, None] * np.pi / 12 + [0, np.pi / 2])
+    values += np.random.default_rng(0).normal(0, 50, values.shape)
+    model = train_tiny(store, "ridge", readings_of(values[:1200], ("a", "b")), window=WINDOW, horizon=HORIZON)[0].model()
+    window = values[1200 - row - WINDOW : 1200 - row].copy()
+    window[row] = 9999
+    assert [finding[1:] for finding in model.predict(Batch(window[None])).findings] == [(1, "wild", WINDOW + row)]
 
 
 def test_a_shift_is_followed_after_an_outage_too(forecaster):

@@ -6,6 +6,7 @@ from forecasting.arrays import Units
 from forecasting.models.far import FEWEST_MOVING
 from forecasting.models.scaler import moments
 from forecasting.models.shifts import block_rows, level_rows
+from forecasting.models.slumps import slump_limit
 from forecasting.spec import Habits, Scaling, Spec
 
 # A jump is a shift if it is this many times larger than all but a twentieth of those in training,
@@ -18,8 +19,6 @@ DOUBTING_BLOCKS = 4
 SMALLEST_JUMP = 0.3
 # The range of a series' mean over two blocks is widened at each end by this share of it.
 PAIR_MARGIN = 0.05
-# A series has slumped if its mean over two blocks is this share of what a twentieth of those in training stayed under.
-SLUMP_SHARE, LOW_PAIRS = 0.8, 0.05
 # A series is often flat if this share of its blocks is flat.
 FLAT_SHARE = 0.05
 # A series that leaves its one value in a smaller share of its readings has shown no scale.
@@ -38,29 +37,31 @@ def scaling_of(learned: Units, checked: Units, spec: Spec) -> Scaling:
 
 
 def habits_of(values: Units, spec: Spec) -> Habits:
-    columns = zip(values.T, spec.scaling.mean, spec.scaling.deviation, strict=True)
-    each = [_of_series(column - mean, mean, deviation, spec) for column, mean, deviation in columns]
-    return Habits.model_validate(dict(zip(Habits.model_fields, zip(*each, strict=True), strict=True)))
+    columns = zip(values.T, spec.scaling.mean, spec.scaling.deviation, spec.scaling.never_negative, strict=True)
+    each = [
+        _of_series(column - mean, mean, deviation, spec) | {"slump": _slump(column, spec) if never_negative else 0}
+        for column, mean, deviation, never_negative in columns
+    ]
+    return Habits.model_validate({field: [series[field] for series in each] for field in Habits.model_fields})
 
 
-def _of_series(centred: Units, mean: float, deviation: float, spec: Spec) -> tuple[float | bool, ...]:
-    """The fields of Habits, in their order."""
+def _of_series(centred: Units, mean: float, deviation: float, spec: Spec) -> dict[str, float]:
     present = centred[~np.isnan(centred)]
     median = float(np.median(present)) if len(present) else 0.0
     lowest, highest = (present.min(), present.max()) if _moves(present) else (median, median)
     block = block_rows(spec)
     levels, pairs = (_extremes(_moving_means(centred, rows), median) for rows in (level_rows(spec), 2 * block))
     pairs += np.array([-1, 1]) * (PAIR_MARGIN * np.ptp(pairs) + SMALLEST_JUMP * deviation / 3)
-    ends = mean + np.array([lowest, highest, *levels, *pairs])
-    return *ends, jump_limit(centred, block, deviation), is_often_flat(centred, block), _slump(centred + mean, spec)
+    names = "lowest", "highest", "lowest_level", "highest_level", "lowest_pair", "highest_pair"
+    ends = dict(zip(names, mean + np.array([lowest, highest, *levels, *pairs]), strict=True))
+    return ends | {"largest_jump": jump_limit(centred, block, deviation), "often_flat": is_often_flat(centred, block)}
 
 
 def _slump(series: Units, spec: Spec) -> float:
     """A drop in the last window of these very rows must not set the limit."""
     pairs = _moving_means(series[: -spec.window], 2 * block_rows(spec))
-    if len(pairs := pairs[np.isfinite(pairs)]) < 2 * block_rows(spec) or (series < -1e-9).any():
-        return 0
-    return SLUMP_SHARE * float(np.quantile(pairs, LOW_PAIRS))
+    pairs = pairs[np.isfinite(pairs)]
+    return slump_limit(pairs) if len(pairs) >= 2 * block_rows(spec) else 0
 
 
 def _extremes(values: Units, otherwise: float) -> Units:
