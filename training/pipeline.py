@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -66,7 +67,8 @@ def train(
         # A closed series may have kept its place in the plan, where its empty column would look like a fault.
         closed = set(plan.readings.series).difference(readings.series) if readings.named else set()
         judged_on = without_series(plan.readings, closed)
-        published = _publish(store, packed, plan, judged_on, options, report, blending, is_first=current is None)
+        decide = partial(consider, store, readings=judged_on, policy=options.promote, as_sent=readings)
+        published = _publish(store, packed, plan, decide, options, report, blending, is_first=current is None)
         ranks.from_first(published.version.manifest.version, published.decision.promoted)
     return published
 
@@ -91,7 +93,7 @@ def _publish(
     store: Store,
     packed: Packed,
     plan: Plan,
-    readings: Readings,
+    decide: Callable[[Version], Decision],
     options: TrainOptions,
     report: Report,
     blending: Blending | None,
@@ -104,8 +106,8 @@ def _publish(
     version = stored(packed.version)
     # A later version has the default to beat. A first one has only the baselines.
     guarded = is_first and options.promote == "if-better" and not ARCHITECTURES[options.model].is_rule
-    if not guarded or not (winner := clear_winner(packed.test_scores, plan.spec.targets, len(plan.split.test))):
-        return Published(version, consider(store, version, readings, options.promote))
+    if not guarded or not (winner := clear_winner(packed.test_scores, plan.spec, len(plan.split.test))):
+        return Published(version, decide(version))
 
     baseline, scores = winner
     lost = (
@@ -119,7 +121,7 @@ def _publish(
     instead = _fit_and_pack(plan._replace(spec=spec), options, None, alone, "cpu", lambda _: None)
     assert instead is not None
     version = stored(instead.version)
-    promoted, reason = consider(store, version, readings, options.promote)
+    promoted, reason = decide(version)
     return Published(version, Decision(promoted, f"{reason}; {lost}"))
 
 

@@ -107,13 +107,39 @@ def test_an_export_that_is_repaired_after_its_fault_was_confirmed_is_promoted(ni
     table.iloc[1200:] += 100
     confirmed = [train(nightly, table[: 1200 + 24 * night], from_="m").promoted for night in (1, 2, 3, 4)]
     assert (confirmed[0], confirmed[-1]) == (False, True)
-    assert "it is worse than version 1" in train(nightly, TABLE[:1320], "naive").reason
+    assert "it is worse than version 5" in train(nightly, TABLE[:1320], "naive").reason
     assert all(train(nightly, TABLE[: 1200 + 24 * night], from_="m").promoted for night in (5, 6))
 
 
+def test_other_units_in_most_series_are_never_confirmed_even_a_row_at_a_time(nightly):
+    table = TABLE.copy()
+    table.iloc[1200:] *= 1000
+    assert not any(train(nightly, table[:end], from_="m").promoted for end in (1201, 1204, 1205, 1230, 1260))
+    assert train(nightly, TABLE[:1261], from_="m").promoted
+
+
+def test_a_repair_is_promoted_even_if_no_run_was_refused_and_a_real_event_came_meanwhile(nightly):
+    real = TABLE.copy()
+    real.iloc[1230:1254, 1] = 0
+    faulty = real.copy()
+    faulty.iloc[1200:] += 30
+    train(nightly, faulty[:1300], promote="always")
+    assert train(nightly, real[:1324]).promoted
+
+
+def test_new_surprises_hold_the_default_back_for_two_nights_at_most(nightly):
+    table = TABLE.copy()
+    for night in range(3):
+        table.iloc[1200 + 24 * night :, night] += 12
+    assert [train(nightly, table[: 1200 + 24 * night]).promoted for night in (1, 2, 3)] == [False, False, True]
+
+
+def test_a_new_missing_value_does_not_excuse_a_past_in_other_units(nightly):
+    assert "the past of" in train(nightly, TABLE[:1224] * 3, missing_values=[-999]).reason
+
+
 @pytest.mark.parametrize("change", [np.zeros_like, lambda values: values * 1000])
-def test_a_version_that_was_never_promoted_lets_no_rewritten_week_in(nightly, change):
-    train(nightly, TABLE[:1224], promote="never")
+def test_a_rewritten_week_is_no_repair(nightly, change):
     assert train(nightly, TABLE[:1350]).promoted
     table = TABLE[:1374].copy()
     table.iloc[1210:] = change(table.iloc[1210:].to_numpy())

@@ -12,7 +12,7 @@ from training.plan.compatibility import breaking_changes
 
 def offer(zoo, store, architecture, policy="if-better", **changes):
     number = copy_version(zoo, architecture, store, **changes)
-    return consider(store, store.open("m", number), readings_of(waves()), policy)
+    return consider(store, store.open("m", number), readings_of(waves()), policy, readings_of(waves()))
 
 
 def test_only_the_first_or_a_version_that_is_no_worse_is_promoted(zoo, store):

@@ -6,6 +6,7 @@ import numpy as np
 
 from forecasting.arrays import Units
 from forecasting.scores import Scorer
+from forecasting.spec import Spec
 from training.plan.split import FEW_TEST_ROWS
 
 # The most that one series can add to the score, so that none decides alone.
@@ -39,12 +40,13 @@ def compare(old: Scorer, new: Scorer, series: tuple[str, ...]) -> Comparison | N
     return Comparison(float(before[scored].mean()), float(after[scored].mean()), worse)
 
 
-def clear_winner(scorers: dict[str, Scorer], series: tuple[str, ...], rows: int) -> tuple[str, Comparison] | None:
+def clear_winner(scorers: dict[str, Scorer], spec: Spec, rows: int) -> tuple[str, Comparison] | None:
     """The architecture of the best baseline among `scorers`, if the one named `model` lost to it clearly."""
-    model, limit = scorers["model"], CLEAR_LOSS if rows >= FEW_TEST_ROWS else CLEAR_LOSS_ON_FEW_ROWS
+    few = rows < max(FEW_TEST_ROWS, 2 * spec.horizon)
+    model, limit = scorers["model"], CLEAR_LOSS_ON_FEW_ROWS if few else CLEAR_LOSS
     winners = []
     for name, baseline in scorers.items():
-        scores = compare(baseline, model, series)
+        scores = compare(baseline, model, spec.targets)
         # Absolute errors alone would favour a forecast of zero for rare sales.
         theirs, ours = (scorer.scores().overall("rse") or 0 for scorer in (baseline, model))
         if scores and scores.new > limit * scores.old and ours >= theirs:

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from forecasting.arrays import Indices, Scaled, Tensors, Units
+from forecasting.arrays import Indices, Mask, Scaled, Tensors, Units
 from forecasting.matching import as_trained
 from forecasting.models.scaler import inverse
 from forecasting.readings import Readings
@@ -17,6 +17,10 @@ NEWEST_BLOCKS, OTHER_BLOCKS, BLOCK_ROWS = 8, 48, 16
 CHANGED_BLOCKS = 3
 # One block is enough if most series have moved by this many deviations in it.
 GROSS_MOVE = 1
+# Changes are a repair if they leave this share of the distance from the level of so many blocks before them.
+REPAIRED, BLOCKS_BEFORE = 0.7, 8
+# A series' past has moved if it has by this many deviations.
+MOVED = 0.2
 
 
 def sample_history(values: Units, mean: tuple[float, ...]) -> Tensors:
@@ -29,7 +33,7 @@ def sample_history(values: Units, mean: tuple[float, ...]) -> Tensors:
 
 
 def past_moved(version: Version, readings: Readings) -> Units:
-    """For each series, in its deviations: how far its past in `readings` is from the one that the version learned."""
+    """For each series, in multiples of `MOVED` deviations: how far its past is from what the version learned."""
     spec, history = version.manifest.spec, version.weights.get("history")
     end = rows_seen(version.manifest, readings)
     if not end and readings.timeline is None:
@@ -47,9 +51,30 @@ def past_moved(version: Version, readings: Readings) -> Units:
     )
     # A series that is not in the file at all has closed.
     moved *= np.isin(spec.series, readings.series) if readings.named else 1
+    moved[:, _is_repaired(before, now, moved > MOVED)] = 0
+    # Readings that have been declared missing since are meant to differ, so then only most of the past can tell.
+    if set(readings.options.missing_values) != set(spec.read_options.missing_values):
+        return np.median(moved, axis=0) / MOVED if len(moved) else np.zeros(len(spec.series))
     if len(gross := moved[np.median(moved, axis=1) > GROSS_MOVE]):
-        return gross.max(0)
-    return np.sort(moved, axis=0)[-CHANGED_BLOCKS] if len(moved) >= CHANGED_BLOCKS else np.zeros(len(spec.series))
+        return gross.max(0) / MOVED
+    if len(moved) < CHANGED_BLOCKS:
+        return np.zeros(len(spec.series))
+    return np.sort(moved, axis=0)[-CHANGED_BLOCKS] / MOVED
+
+
+def _is_repaired(before: Scaled, now: Scaled, changed: Mask) -> Mask:
+    """By series. A fault that lasts passes for a real change, and mending it moves the past back to where it was.
+
+    The arrays are `[blocks, series]`, with the newest block first.
+    """
+    repaired = np.zeros(changed.shape[1], bool)
+    for column in np.flatnonzero(changed.any(0)):
+        blocks = np.flatnonzero(changed[:, column])
+        earlier = now[blocks[-1] + 1 :, column]
+        if len(earlier := earlier[~np.isnan(earlier)][:BLOCKS_BEFORE]) >= CHANGED_BLOCKS:
+            was, has_become = (np.abs(each[blocks, column] - np.median(earlier)).mean() for each in (before, now))
+            repaired[column] = has_become < REPAIRED * was
+    return repaired
 
 
 def _medians(values: Units, starts: Indices, mean: tuple[float, ...]) -> Scaled:

@@ -1,7 +1,8 @@
 """Whether a new version should become the default."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +13,9 @@ from forecasting.matching import as_trained
 from forecasting.models.interface import Model
 from forecasting.models.series_set import SeriesSet
 from forecasting.models.shifts import block_rows
+from forecasting.query import first_rows
 from forecasting.readings import Readings
-from forecasting.readings.wording import listing
-from forecasting.spec import Spec
+from forecasting.readings.wording import count, listing
 from model_store.catalog import DEFAULT, Catalog
 from model_store.manifest import Manifest
 from model_store.store import Store
@@ -30,16 +31,17 @@ from training.pretrained.stand_in import standing_in
 
 # Two runs of one architecture differ by luck, and the one that has learned newer rows is worth this much of it.
 ALLOWED_FOR_NEWER = 1.1
-# A series is odd if its past has moved by this many deviations,
-MOVED = 0.2
-# or if a forecast of its new rows has this many times its usual error, and its worst one before.
+# A series is odd if its past has moved, or if a forecast of its new rows has this many times its usual error, and
+# its worst one before.
 SURPRISE, RECORD = 5, 1.5
 # No error below this share of the series' deviation is odd, however exact the forecasts have been.
 HARMLESS = 0.05
 # The readings are in doubt if a tenth of the series are odd, or a hundredth are ten times as odd.
 DOUBTS = ((0.1, 1), (0.01, 10))
-# A repaired export is recognised within this many promotions.
-RECENT_DEFAULTS = 30
+# After waiting this many nights, only the second of those counts for a surprise.
+LONGEST_WAIT, RUNS_REMEMBERED = 2, 10
+# In ranges of a series, how far outside it a reading must be to be in other units.
+OTHER_UNITS = 20
 
 
 class Decision(NamedTuple):
@@ -47,16 +49,18 @@ class Decision(NamedTuple):
     reason: str
 
 
-def consider(store: Store, new: Version, readings: Readings, policy: Promote) -> Decision:
-    """Decide, and act on it. If the aliases change meanwhile, decide again."""
+def consider(store: Store, new: Version, readings: Readings, policy: Promote, as_sent: Readings) -> Decision:
+    """Decide, and act on it. If the aliases change meanwhile, decide again. `as_sent` still has its wild readings."""
     while True:
         catalog = store.existing(new.manifest.name)
-        decision = _decide(store, catalog, new, readings, policy)
+        decision = _decide(store, catalog, new, readings, policy, as_sent)
         if not decision.promoted or store.replace_aliases(catalog, catalog.promoted(new.manifest.version, DEFAULT)):
             return decision
 
 
-def _decide(store: Store, catalog: Catalog, new: Version, readings: Readings, policy: Promote) -> Decision:
+def _decide(
+    store: Store, catalog: Catalog, new: Version, readings: Readings, policy: Promote, as_sent: Readings
+) -> Decision:
     if policy != "if-better":
         return Decision(policy == "always", f"`promote={policy}` was given")
     if catalog.default is None:
@@ -77,48 +81,42 @@ def _decide(store: Store, catalog: Catalog, new: Version, readings: Readings, po
         )
     if ends_earlier(new.manifest, old.manifest):
         return Decision(False, f"the readings end before those that version {catalog.default} learned from")
-    if doubt := _rewritten(old, readings):
-        # No run has met these rows as they now are, so all since the earlier version are judged.
-        earlier = _before_the_fault(store, catalog, new.manifest.spec, readings)
-        if earlier and not _stopped(earlier, readings) and not _surprising(earlier, None, new, readings):
-            promoted, reason = _by_score(earlier, new, readings)
-            return Decision(promoted, f"the readings are again as they were before version {catalog.default}; {reason}")
-    else:
-        doubt = _stopped(old, readings) or _surprising(old, _previous_run(store, catalog, new), new, readings)
-    return Decision(False, f"the readings may be corrupted: {doubt}") if doubt else _by_score(old, new, readings)
+    doubt = (
+        _rewritten(old, readings)
+        or _stopped(old, readings)
+        or _out_of_scale(old, first_rows(as_sent, len(readings.values)))
+    )
+    if doubt := doubt or _surprising(old, _runs_since(store, catalog, new), new, readings):
+        return Decision(False, f"the readings may be corrupted: {doubt}")
+    return _by_score(old, new, readings)
 
 
 def _rewritten(old: Version, readings: Readings) -> str | None:
-    spec = old.manifest.spec
-    # Readings that have been declared missing since are meant to differ.
-    if set(readings.options.missing_values) != set(spec.read_options.missing_values):
-        return None
-    if changed := _in_doubt(spec.series, past_moved(old, readings) / MOVED):
+    if changed := _in_doubt(old.manifest.spec.series, past_moved(old, readings), DOUBTS):
         return f"the past of {listing(changed)} is not what version {old.manifest.version} was trained on"
     return None
 
 
-def _before_the_fault(store: Store, catalog: Catalog, spec: Spec, readings: Readings) -> Version | None:
-    """A fault that lasts is refused at first, and then passes for a real change. Once it is mended, the past is again
-    that of a default after which some run was not promoted.
-    """
-    defaults = [*catalog.way_back(), catalog.default or 0][-RECENT_DEFAULTS:]
-    for number, following in reversed(list(pairwise(defaults))):
-        if following > number + 1:
-            with suppress(DamagedVersionError):
-                earlier = store.open_number(catalog.name, number)
-                comparable = "history" in earlier.weights and not breaking_changes(earlier.manifest.spec, spec)
-                if comparable and not _rewritten(earlier, readings):
-                    return earlier
-    return None
+def _out_of_scale(old: Version, as_sent: Readings) -> str | None:
+    """Most series in other units is a fault, however many nights it lasts."""
+    if (habits := old.manifest.spec.habits) is None:
+        return None
+    lowest, highest = np.array([habits.lowest, habits.highest])
+    newest, has_range = as_trained(old.manifest.spec, as_sent).values[-1], highest > lowest
+    far = has_range & (np.maximum(newest - highest, lowest - newest) > OTHER_UNITS * (highest - lowest))
+    if far.sum() <= has_range.sum() / 2:
+        return None
+    return f"{listing(list(compress(old.manifest.spec.series, far)))} ended far outside all earlier readings"
 
 
-def _previous_run(store: Store, catalog: Catalog, new: Version) -> Manifest | None:
-    with suppress(DamagedVersionError):
-        previous = store.manifest(catalog.name, max(n for n in catalog.versions if n != new.manifest.version))
-        if not breaking_changes(previous.spec, new.manifest.spec):
-            return previous
-    return None
+def _runs_since(store: Store, catalog: Catalog, new: Version) -> list[Manifest]:
+    """The last runs that were not promoted."""
+    numbers = [number for number in sorted(catalog.versions) if (catalog.default or 0) < number != new.manifest.version]
+    manifests = []
+    for number in numbers[-RUNS_REMEMBERED:]:
+        with suppress(DamagedVersionError):
+            manifests.append(store.manifest(catalog.name, number))
+    return [each for each in manifests if not breaking_changes(each.spec, new.manifest.spec)]
 
 
 def _stopped(old: Version, readings: Readings) -> str | None:
@@ -134,13 +132,14 @@ def _stopped(old: Version, readings: Readings) -> str | None:
     return f"{listing([spec.series[column] for column in np.flatnonzero(stopped)])} stood still in the last rows"
 
 
-def _surprising(old: Version, previous: Manifest | None, new: Version, readings: Readings) -> str | None:
+def _surprising(old: Version, since: list[Manifest], new: Version, readings: Readings) -> str | None:
     """On the first night, a bad export looks like a real change. So only rows that no run has met are judged."""
     judge, total = old.as_backtested().unblended(), len(readings.values)
     specs = judge.manifest.spec, new.manifest.spec.unblended
     # Running the same file again confirms nothing.
-    met = rows_seen_by([old.manifest, previous or old.manifest], readings)
-    fresh = range(max([met[0], *(rows for rows in met if rows < total)]), total)
+    learned, *met = rows_seen_by([old.manifest, *since], readings)
+    nights_waited = {rows for rows in met if learned < rows < total}
+    fresh = range(max([learned, *nights_waited]), total)
     earlier = range(max(fresh.start - max(old.manifest.data.split[2], specs[0].window), specs[0].window), fresh.start)
     if not fresh or not earlier or rows_seen_by([new.manifest], readings)[0] <= fresh.start:
         return None
@@ -153,9 +152,12 @@ def _surprising(old: Version, previous: Manifest | None, new: Version, readings:
     limit = np.maximum(limit, HARMLESS * np.array(known_of_them.scaling.deviation))
     # One sale is a surprise for a series that is often flat.
     often_flat = np.array(known_of_them.habits.often_flat) if known_of_them.habits else limit == 0
-    if surprised := _in_doubt(targets, np.where(often_flat, 0, now.max(0).filled(0)) / (limit + 1e-30)):
+    oddness = np.where(often_flat, 0, now.max(0).filled(0)) / (limit + 1e-30)
+    # New surprises must not hold the default back night after night.
+    doubts = DOUBTS if len(nights_waited) < LONGEST_WAIT else DOUBTS[1:]
+    if surprised := _in_doubt(targets, oddness, doubts):
         return (
-            f"in the last {len(fresh):,} rows, {listing(surprised)} had over {SURPRISE} times the usual error. "
+            f"in the last {count(len(fresh), 'row')}, {listing(surprised)} had over {SURPRISE} times the usual error. "
             "If the change is real, a later run will accept it"
         )
     return None
@@ -167,8 +169,8 @@ def _errors_by_origin(backtest: Backtest, model: Model) -> np.ma.MaskedArray[Any
     return np.ma.masked_invalid(np.concatenate([part.filled(np.nan) for part in errors]))
 
 
-def _in_doubt(series: tuple[str, ...], oddness: Units) -> list[str]:
-    for share, limit in DOUBTS:
+def _in_doubt(series: tuple[str, ...], oddness: Units, doubts: Sequence[tuple[float, int]]) -> list[str]:
+    for share, limit in doubts:
         if len(odd := np.flatnonzero(oddness > limit)) >= share * len(series):
             return [series[column] for column in odd]
     return []
