@@ -90,8 +90,7 @@ def hourly_faults(train):
 def _wild_readings(later):
     def put(back):
         def change(window, _):
-            # In the largest zones 9999 is an ordinary reading.
-            window[:, -back] = 9999 if window.max() < 5000 else 999_999
+            window[:, -back] = 9999
 
         return change
 

@@ -24,7 +24,7 @@ CODES = np.array([*_NINES, *_DECIMAL_NINES, *np.array(_DECIMAL_NINES, np.float32
 HUGE_CODES = 9e18
 # These are looked for even within a series' range. One is wild there if it lies this many of the window's usual
 # changes from the line between its neighbours.
-HIDDEN_CODES, OUT_OF_LINE = np.array([-9999, 9999, 32767, 65535, 99999, 999999]), 3
+HIDDEN_CODES, OUT_OF_LINE = np.array([-9999, 9999, 32767, 65535, 99999, 999999]), 2
 
 
 def looks_like_a_code(values: Units) -> Mask:
