@@ -22,8 +22,8 @@ _INTEGER_LIMITS = [2**bits - less for bits in (15, 16, 31, 32) for less in (0, 1
 CODES = np.array([*_NINES, *_DECIMAL_NINES, *np.array(_DECIMAL_NINES, np.float32).tolist(), *_INTEGER_LIMITS])
 # Beyond this lie the limits of 64-bit integers and of floats, and the fill values of NetCDF.
 HUGE_CODES = 9e18
-# These are looked for even within a series' range. One is wild there if it lies this many of the window's usual
-# changes from the line between its neighbours.
+# These are looked for even within a series' range. One is wild there if it ends the window or stands among
+# fractions, or else if it lies this many of the window's usual changes from the line between its neighbours.
 HIDDEN_CODES, OUT_OF_LINE = np.array([-9999, 9999, 32767, 65535, 99999, 999999]), 2
 
 
@@ -93,7 +93,8 @@ def remove_hidden_codes(scaled: Units, windows: Units | Sequence[Units], codes: 
             if len(rows) > max(MOST_SPIKES * len(others), 1) or len(others) < 2:
                 continue
             distances = np.abs(values[rows] - np.interp(rows, others, values[others]))
-            wild = rows[distances > OUT_OF_LINE * np.abs(np.diff(values[others])).mean()]
+            out_of_line = distances > OUT_OF_LINE * np.abs(np.diff(values[others])).mean()
+            wild = rows[out_of_line | (rows > others[-1]) | (window[others, column] % 1).any()]
             values[wild] = np.nan
             findings += [Finding(sample, column, "wild", row) for row in wild.tolist()]
     return findings

@@ -81,14 +81,16 @@ def test_a_series_that_slumps_to_a_share_of_its_size_or_recovers_is_followed(sto
     assert scores(forecaster, windows, truth)[0][2] < 1.5 * seasonal_naive
 
 
-@pytest.mark.parametrize("row", [-1, -30])
-def test_a_code_within_the_range_of_a_series_is_wild_only_if_it_is_out_of_line(store, row):
+@pytest.mark.parametrize(("row", "decimals", "wild"), [(-30, 0, [1]), (-1, 0, [0, 1]), (-30, 2, [0, 1])])
+def test_a_code_within_the_range_of_a_series_is_wild_unless_it_may_well_be_true(store, row, decimals, wild):
     values = 9999 + 3000 * np.sin(np.arange(1300)[:, None] * np.pi / 12 + [0, np.pi / 2])
-    values += np.random.default_rng(0).normal(0, 50, values.shape)
-    model = train_tiny(store, "ridge", readings_of(values[:1200], ("a", "b")), window=WINDOW, horizon=HORIZON)[0].model()
+    values = (values + np.random.default_rng(0).normal(0, 50, values.shape)).round(decimals)
+    readings = readings_of(values[:1200], ("near", "far"))
+    model = train_tiny(store, "ridge", readings, window=WINDOW, horizon=HORIZON)[0].model()
     window = values[1200 - row - WINDOW : 1200 - row].copy()
     window[row] = 9999
-    assert [finding[1:] for finding in model.predict(Batch(window[None])).findings] == [(1, "wild", WINDOW + row)]
+    found = [finding[1:] for finding in model.predict(Batch(window[None])).findings]
+    assert found == [(column, "wild", WINDOW + row) for column in wild]
 
 
 def test_a_shift_is_followed_after_an_outage_too(forecaster):

@@ -51,10 +51,10 @@ def past_moved(version: Version, readings: Readings) -> Units:
     )
     # A series that is not in the file at all has closed.
     moved *= np.isin(spec.series, readings.series) if readings.named else 1
-    moved[:, _is_repaired(before, now, moved > MOVED)] = 0
-    # Readings that have been declared missing since are meant to differ, so then only most of the past can tell.
+    # Readings that have been declared missing since are meant to differ.
     if set(readings.options.missing_values) != set(spec.read_options.missing_values):
-        return np.median(moved, axis=0) / MOVED if len(moved) else np.zeros(len(spec.series))
+        moved *= ~np.isnan(values[starts[starts >= 0, None] + np.arange(BLOCK_ROWS)]).any(1)
+    moved[:, _is_repaired(before, now, moved > MOVED)] = 0
     if len(gross := moved[np.median(moved, axis=1) > GROSS_MOVE]):
         return gross.max(0) / MOVED
     if len(moved) < CHANGED_BLOCKS:

@@ -40,7 +40,7 @@ HARMLESS = 0.05
 DOUBTS = ((0.1, 1), (0.01, 10))
 # After waiting this many nights, only the second of those counts for a surprise.
 LONGEST_WAIT, RUNS_REMEMBERED = 2, 10
-# In ranges of a series, how far outside it a reading must be to be in other units.
+# In ranges of a series, how far outside it a reading must be to be in other units; or by what factor below it.
 OTHER_UNITS = 20
 
 
@@ -104,6 +104,7 @@ def _out_of_scale(old: Version, as_sent: Readings) -> str | None:
     lowest, highest = np.array([habits.lowest, habits.highest])
     newest, has_range = as_trained(old.manifest.spec, as_sent).values[-1], highest > lowest
     far = has_range & (np.maximum(newest - highest, lowest - newest) > OTHER_UNITS * (highest - lowest))
+    far |= has_range & (lowest > 0) & (newest < lowest / OTHER_UNITS)
     if far.sum() <= has_range.sum() / 2:
         return None
     return f"{listing(list(compress(old.manifest.spec.series, far)))} ended far outside all earlier readings"
