@@ -28,7 +28,8 @@ class DynamicGraph(nn.Module):
         keyed = self.from_embedding(embeddings) + split_last(self.from_identity(identity), -1, 2 * KEY_SIZE)
         queries, keys = keyed.flatten(1, 2).split([KEY_SIZE, KEY_SIZE], 2)
         attention = (queries @ keys.transpose(1, 2)).softmax(2)
-        choose = first_left_out_on_cpu if attention.is_cpu and not torch.jit.is_tracing() else first_left_out
+        in_numpy = attention.is_cpu and not torch.onnx.is_in_onnx_export()
+        choose = first_left_out_on_cpu if in_numpy else first_left_out
         # A neighbour weighs only its lead over the first one left out, so a tie can break either way.
         # Those left out come to 0 but keep their gradient, or a good neighbour could never be discovered.
         leads = attention - attention.detach().minimum(choose(attention.detach(), self.neighbours))
