@@ -29,7 +29,7 @@ def sample_history(values: Units, mean: tuple[float, ...]) -> Tensors:
     others = np.clip((len(values) - newest[-1]) // BLOCK_ROWS, 0, OTHER_BLOCKS)
     back = np.unique([*newest, *np.linspace(newest[-1], len(values), others + 1).astype(int)])
     back = back[(back >= BLOCK_ROWS) & (back <= len(values))]
-    return {"rows_back": back.astype(np.float32), "medians": _medians(values, len(values) - back, mean)}
+    return {"rows_back": back.astype(np.float32), "medians": _medians(_blocks(values, len(values) - back), mean)}
 
 
 def past_moved(version: Version, readings: Readings) -> Units:
@@ -43,8 +43,8 @@ def past_moved(version: Version, readings: Readings) -> Units:
         return np.zeros(len(spec.series))
     starts = end - history["rows_back"].astype(int)
     before = history["medians"][starts >= 0]
-    values = as_trained(spec, readings).values
-    now = _medians(values, starts[starts >= 0], spec.scaling.mean)
+    blocks = _blocks(as_trained(spec, readings).values, starts[starts >= 0])
+    now = _medians(blocks, spec.scaling.mean)
     # A gap may have been filled since. Readings that have vanished count as a move of one deviation.
     moved = np.where(
         np.isnan(before), 0, np.nan_to_num(np.abs(now - before) * inverse(np.array(spec.scaling.deviation)), nan=1)
@@ -53,7 +53,7 @@ def past_moved(version: Version, readings: Readings) -> Units:
     moved *= np.isin(spec.series, readings.series) if readings.named else 1
     # Readings that have been declared missing since are meant to differ.
     if set(readings.options.missing_values) != set(spec.read_options.missing_values):
-        moved *= ~np.isnan(values[starts[starts >= 0, None] + np.arange(BLOCK_ROWS)]).any(1)
+        moved *= ~np.isnan(blocks).any(1)
     moved[:, _is_repaired(before, now, moved > MOVED)] = 0
     if len(gross := moved[np.median(moved, axis=1) > GROSS_MOVE]):
         return gross.max(0) / MOVED
@@ -77,7 +77,12 @@ def _is_repaired(before: Scaled, now: Scaled, changed: Mask) -> Mask:
     return repaired
 
 
-def _medians(values: Units, starts: Indices, mean: tuple[float, ...]) -> Scaled:
+def _blocks(values: Units, starts: Indices) -> Units:
+    """`[blocks, rows, series]`."""
+    return values[starts[:, None] + np.arange(BLOCK_ROWS)]
+
+
+def _medians(blocks: Units, mean: tuple[float, ...]) -> Scaled:
     """Less the mean, so that single precision holds them. NaN for a block without readings."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        return np.nanmedian(values[starts[:, None] + np.arange(BLOCK_ROWS)] - mean, axis=1).astype(np.float32)
+        return np.nanmedian(blocks - mean, axis=1).astype(np.float32)
