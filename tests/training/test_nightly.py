@@ -115,7 +115,7 @@ def test_an_export_that_is_repaired_after_its_fault_was_confirmed_is_promoted(ni
 def test_other_units_in_most_series_are_never_confirmed_even_a_row_at_a_time(nightly, factor):
     table = TABLE.copy()
     table.iloc[1200:] *= factor
-    assert not any(train(nightly, table[:end], from_="m").promoted for end in (1201, 1205, 1230, 1260))
+    assert not any(train(nightly, table[:end], from_="m").promoted for end in (1201, 1204, 1205, 1230, 1260))
     assert train(nightly, TABLE[:1261], from_="m").promoted
 
 
@@ -135,8 +135,9 @@ def test_new_surprises_hold_the_default_back_for_two_nights_at_most(nightly):
     assert [train(nightly, table[: 1200 + 24 * night]).promoted for night in (1, 2, 3)] == [False, False, True]
 
 
-def test_a_new_missing_value_does_not_excuse_a_past_in_other_units(nightly):
-    assert "the past of" in train(nightly, changed(slice(400), lambda values: values * 3), missing_values=[-999]).reason
+@pytest.mark.parametrize("rows", [slice(None), slice(400)])
+def test_a_new_missing_value_does_not_excuse_a_past_in_other_units(nightly, rows):
+    assert "the past of" in train(nightly, changed(rows, lambda values: values * 3), missing_values=[-999]).reason
 
 
 @pytest.mark.parametrize("change", [np.zeros_like, lambda values: values * 1000])
